@@ -1,0 +1,81 @@
+"""Does this model really predict better than that one?"""
+
+from ._engine.ladder import grain_ladder
+from ._errors import GrainstatWarning, InputError
+from ._features.grains import grain_matrix
+from ._features.space import extract_points, spatial_blocks
+from ._folds import fold_map
+from ._inference.contrast import paired_contrast
+from ._inference.inflation import implied_skill, tss_inflation
+from ._inference.mcnemar import mcnemar, mcnemar_table
+from ._inference.nested import nested_cv
+from ._inference.stacked import cochran_q, mcnemar_test
+from ._inference.variables import variable_contrast
+from ._inference.verdicts import compare_arms
+from ._io.storage import load, save
+from ._ladder.outside import ladder_from_scores, score_predictions
+from ._ladder.reuse import combine_ladders, rescore
+from ._learners.elasticnet import elasticnet
+from ._scoring.functions import (
+    accuracy,
+    average_precision,
+    brier,
+    kappa,
+    log_loss,
+    mae,
+    poisson_deviance,
+    r2,
+    rmse,
+    roc_auc,
+    sensitivity,
+    specificity,
+    tss,
+)
+from ._scoring.metrics import metric
+from ._selection import select_grain
+from ._simulate import simulate_study
+from ._version import __version__
+
+__all__ = [
+    "GrainstatWarning",
+    "InputError",
+    "__version__",
+    "accuracy",
+    "average_precision",
+    "brier",
+    "cochran_q",
+    "combine_ladders",
+    "compare_arms",
+    "elasticnet",
+    "extract_points",
+    "fold_map",
+    "grain_ladder",
+    "grain_matrix",
+    "implied_skill",
+    "kappa",
+    "ladder_from_scores",
+    "load",
+    "log_loss",
+    "mae",
+    "mcnemar",
+    "mcnemar_table",
+    "mcnemar_test",
+    "metric",
+    "nested_cv",
+    "paired_contrast",
+    "poisson_deviance",
+    "r2",
+    "rescore",
+    "rmse",
+    "roc_auc",
+    "save",
+    "score_predictions",
+    "select_grain",
+    "sensitivity",
+    "simulate_study",
+    "spatial_blocks",
+    "specificity",
+    "tss",
+    "tss_inflation",
+    "variable_contrast",
+]

@@ -1,0 +1,107 @@
+"""Line DataArrays up by label, and hand them to array kernels."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ._errors import InputError, a_few
+from ._labels import as_text, match, text_labels, unique_index
+
+
+def labelled(data: Any) -> Any:
+    """pandas objects indexed by unit as DataArrays. Anything else is left as it is."""
+    if isinstance(data, pd.Series):
+        return xr.DataArray(data.to_numpy(), {"unit": data.index.to_numpy()}, "unit")
+    if isinstance(data, pd.DataFrame):
+        coords = {"unit": data.index.to_numpy(), "variable": data.columns.to_numpy()}
+        return xr.DataArray(data.to_numpy(), coords, ("unit", "variable"))
+    return data
+
+
+def _keys(index: pd.Index, like: pd.Index) -> Any:
+    if not isinstance(index, pd.MultiIndex):
+        return index
+    if set(index.names) == set(like.names):
+        index = index.reorder_levels(like.names)
+    return [repr(tuple(map(as_text, row))) for row in index]
+
+
+def align_like(other: xr.DataArray, template: xr.DataArray, where: str, against: str) -> Any:
+    """`other` in `template`'s order, without coordinates. A stacked dim may match its levels."""
+    picks: dict[Hashable, Any] = {}
+    for dim in other.dims:
+        have, want = other.indexes.get(dim), template.indexes.get(dim)
+        if dim not in template.dims:
+            if dim in template.coords and have is not None:
+                picks[dim] = _pointwise(have, template[dim], where)
+        elif have is None and want is None and other.sizes[dim] == template.sizes[dim]:
+            continue
+        elif have is None or want is None:
+            raise InputError(
+                f"{where} and {against} cannot be matched along {dim!r}. Label it in both with "
+                f".assign_coords({dim}=...)."
+            )
+        elif not (have.equals(want) and have.is_unique and have.names == want.names):
+            picks[dim] = match(_keys(have, want), _keys(want, want), str(dim), where, against)
+    return xr.DataArray(other.variable.isel(picks))
+
+
+def _pointwise(have: pd.Index, wanted: xr.DataArray, where: str) -> xr.Variable:
+    codes, labels = pd.factorize(np.ravel(wanted.values))
+    found = unique_index(have, str(wanted.name), where).get_indexer(text_labels(labels))
+    if (found < 0).any():
+        raise InputError(
+            f"{where} lacks {(found < 0).sum()} {wanted.name}(s): {a_few(labels[found < 0])}. "
+            "Add them, or select those that both hold."
+        )
+    return xr.Variable(wanted.dims, found[codes].reshape(wanted.shape))
+
+
+def as_dims(dim: Any, array: xr.DataArray) -> list[Hashable]:
+    dims = list(dim) if isinstance(dim, list | tuple) else [dim]
+    if not dims or len(set(dims)) < len(dims) or any(d not in array.dims for d in dims):
+        raise InputError(f"dim={dim!r} must name some of the dimensions {a_few(array.dims)}.")
+    return dims
+
+
+def apply_kernel(
+    function: Callable[..., Any],
+    inputs: Sequence[tuple[Any, Sequence[Hashable]]],
+    outputs: Sequence[tuple[Any, Sequence[Hashable]]],
+    sizes: dict[str, int] | None = None,
+    **kwargs: Any,
+) -> Any:
+    """`xr.apply_ufunc` on (array, core dims), giving (dtype, core dims), in any chunking."""
+    arrays = [_whole(array, core) for array, core in inputs]
+    return xr.apply_ufunc(
+        function,
+        *arrays,
+        input_core_dims=[core for _, core in inputs],
+        output_core_dims=[core for _, core in outputs],
+        kwargs=kwargs,
+        dask="parallelized",
+        keep_attrs=False,
+        dask_gufunc_kwargs={
+            "output_sizes": sizes or {},
+            "allow_rechunk": True,
+            # Without this dask would call the kernel on dummy data.
+            "meta": _one_or_all([np.empty(0, dtype) for dtype, _ in outputs]),
+        },
+    )
+
+
+def _one_or_all(items: list[Any]) -> Any:
+    return items[0] if len(items) == 1 else tuple(items)
+
+
+def _whole(array: xr.DataArray, core: Sequence[Hashable]) -> xr.DataArray:
+    chunks = array.variable.chunksizes
+    if not chunks or all(len(chunks[dim]) == 1 for dim in core):
+        return array
+    # Joining a core dim makes chunks larger, so the other dims are split to make up for it.
+    others = {} if array.dtype.hasobject else dict.fromkeys(range(array.ndim), "auto")
+    joined = array.data.rechunk(others | dict.fromkeys(array.get_axis_num(core), -1))
+    return array.copy(deep=False, data=joined)

@@ -1,0 +1,1 @@
+"""Fitting: plans of fits, run as dask tasks."""

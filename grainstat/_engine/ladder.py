@@ -1,0 +1,257 @@
+"""Cross-validate every arm on one fold map."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._errors import InputError, check_choice, check_count
+from .._folds import Folds, as_folds
+from .._io.storage import absolute_url, open_stored
+from .._kernels.folding import deal
+from .._labels import seed_from
+from .._ladder.outside import response_kind
+from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, INTERVALS, ArmInfo, assemble, warn_of_bad_fits
+from .._response import as_response
+from .._scoring.metrics import as_metrics
+from . import store as stores
+from .arms import Arm, check_arms, make_arms, warn_of_filling
+from .lease import lease
+from .plan import Plan, check_size, fit_block
+from .tasks import Job, run
+
+
+def grain_ladder(
+    x: Any,
+    y: Any,
+    learners: Any,
+    folds: Any = None,
+    *,
+    metrics: Any = ("roc_auc", "tss"),
+    interval: str = "variables",
+    repeats: int = 1,
+    width: str = DEFAULT_WIDTH,
+    seed: int = 1,
+    store: str | PathLike[str] | None = None,
+    block_size: int | None = None,
+    verbose: bool = True,
+) -> xr.Dataset:
+    """Cross-validate every learner at every grain, for every variable, on one fold map.
+
+    Runs on dask's threads, or on the active ``distributed.Client``.
+
+    Parameters
+    ----------
+    x
+        A :func:`grain_matrix` result, or a dict of ready-made features, each a DataArray
+        (unit, ...) or a DataFrame indexed by unit.
+    y
+        A DataFrame indexed by unit, or a DataArray (unit, variable). NaN is not observed.
+    learners
+        :func:`elasticnet` or a scikit-learn estimator; a list of them; or a dict that names them.
+    folds
+        A Series or DataArray over unit. By default ``fold_map(y, seed=seed)``.
+    metrics
+        Names, functions of (y, p), or results of :func:`metric`. The first is the primary one.
+    interval
+        ``"nested_cv"`` also makes the fits that this interval needs. The others need none.
+    repeats, width
+        For nested cross-validation: the number of fold maps, and how the width is estimated.
+    seed
+        Seeds inner folds, further fold maps, and estimators whose ``random_state`` is None.
+    store
+        A zarr path or URL to which workers write. The same call resumes it; new arms are added.
+    block_size
+        The number of variables in a task and in a stored chunk. By default about a second's work.
+    verbose
+        Say how many fits there are, and show progress.
+
+    Returns
+    -------
+    xarray.Dataset
+        The ladder: each metric over (arm, variable, fold), with the held-out predictions. Arms are
+        labelled ``"grain|learner"``. With `store`, the predictions are read lazily.
+
+    Examples
+    --------
+    >>> gs.grain_ladder(x, y, gs.elasticnet(), gs.fold_map(y, v=3), verbose=False)["roc_auc"].dims
+    ('arm', 'variable', 'fold')
+    """
+    study, arms = make_study(x, y, learners, folds, metrics, interval, repeats, width, seed)
+    size = study.block_size(arms, block_size)
+    n_variables = study.y.sizes["variable"]
+    n_tasks = len(arms) * ceil(n_variables / size)
+    check_size(study.plan, len(arms) * n_variables, n_tasks, stored=store is not None)
+    warn_of_filling(arms)
+    if store is None:
+        ladder = fit_in_memory(study, arms, size, verbose)
+    else:
+        ladder = _fit_into_store(study, arms, size, absolute_url(store), verbose)
+    warn_of_bad_fits(ladder)
+    return ladder
+
+
+@dataclass(frozen=True)
+class Study:
+    y: xr.DataArray
+    folds: Folds
+    plan: Plan
+    settings: dict[str, Any]
+
+    def block_size(self, arms: Sequence[Arm], given: int | None) -> int:
+        n_variables = self.y.sizes["variable"]
+        if given is not None:
+            check_count("block_size", given, 1)
+            return min(int(given), n_variables)
+        quickest = min(arm.learner.seconds_per_fit(arm.features.size) for arm in arms)
+        return self.plan.block_size(quickest, n_variables)
+
+    def blocks(self, size: int) -> list[tuple[slice, np.ndarray, np.ndarray]]:
+        """Each block's rows, observations and variable names."""
+        values, names = self.y.values, self.y["variable"].values
+        rows = [slice(start, start + size) for start in range(0, len(names), size)]
+        return [(block, values[block], names[block]) for block in rows]
+
+    def ladder(
+        self, arms: Sequence[ArmInfo], described: dict[str, Any], results: dict[str, Any]
+    ) -> xr.Dataset:
+        if self.plan.depth > 1:
+            results = {**results, "nested_fold": self.plan.fold_maps + 1}
+        settings = {**self.settings, "arms": described}
+        return assemble(self.y, self.folds, arms, self.plan.metrics, results, settings)
+
+    def placeholders(self, n_arms: int) -> dict[str, np.ndarray]:
+        """Results of the right shape that take no memory."""
+        return {
+            name: np.broadcast_to(np.zeros((), dtype), (n_arms, self.y.sizes["variable"], *shape))
+            for name, (shape, dtype) in self.plan.outputs().items()
+        }
+
+
+def make_study(
+    x: Any, y: Any, learners: Any, folds: Any, metrics: Any,
+    interval: str, repeats: int, width: str, seed: int,
+) -> tuple[Study, list[Arm]]:  # fmt: skip
+    """Check everything that can be checked before fitting."""
+    check_choice("interval", interval, INTERVALS)
+    check_choice("width", width, DEPTHS)
+    check_count("repeats", repeats, 1)
+    check_count("seed", seed, 0)
+    if repeats > 1 and interval != "nested_cv":
+        raise InputError("repeats= applies to nested cross-validation. Add interval='nested_cv'.")
+    response, scorers = as_response(y), as_metrics(metrics)
+    arms = make_arms(x, response, learners)
+    presence = response_kind(scorers, [arm.learner for arm in arms], response)
+    check_arms(arms, scorers, response)
+    checked = as_folds(folds, response, seed)
+    depth = DEPTHS[width] if interval == "nested_cv" else 1
+    if checked.n_folds <= depth:
+        raise InputError(
+            f"Nested cross-validation with width={width!r} needs at least {depth + 1} folds, and "
+            f"there are {checked.n_folds}. Use gs.fold_map(y, v=10)."
+        )
+    further = [
+        deal(response.values > 0, checked.group, checked.n_folds, seed_from("repeat", seed, r))
+        for r in range(1, repeats)
+    ]
+    plan = Plan(np.stack([checked.fold, *further]), checked.group, depth, scorers, presence, seed)
+    settings = {
+        "source": "fits",
+        "seed": int(seed),
+        "response": "presence" if presence else "abundance",
+    }
+    if depth > 1:
+        settings |= {"width": width, "repeats": int(repeats)}
+    study = Study(response, checked, plan, settings)
+    study.ladder([], {}, study.placeholders(0))  # refuses a metric's name now, not after fitting
+    return study, arms
+
+
+def announce(jobs: Sequence[Job], what: str, verbose: bool) -> None:
+    if verbose:
+        n_fits = sum(job.n_fits for job in jobs)
+        print(f"{n_fits:,} fits to make, in {len(jobs):,} tasks: {what}", file=sys.stderr)
+
+
+def _plan_in_words(study: Study, arms: Sequence[Arm]) -> str:
+    return (
+        f"{len(arms)} arm(s) x {study.y.sizes['variable']:,} variable(s) x "
+        f"{study.plan.fits_per_variable} set(s) of left-out folds"
+    )
+
+
+def fit_in_memory(study: Study, arms: Sequence[Arm], size: int, verbose: bool) -> xr.Dataset:
+    plan = study.plan
+    results = {n: np.empty(a.shape, a.dtype) for n, a in study.placeholders(len(arms)).items()}
+
+    def receive(arm: int, rows: slice, block: dict[str, np.ndarray]) -> None:
+        for name, values in block.items():
+            results[name][arm, rows] = values
+
+    jobs = [
+        Job(
+            fit_block,
+            arm,
+            plan,
+            (y, names),
+            len(y) * plan.fits_per_variable,
+            partial(receive, a, rows),
+        )
+        for a, arm in enumerate(arms)
+        for rows, y, names in study.blocks(size)
+    ]
+    announce(jobs, _plan_in_words(study, arms), verbose)
+    run(jobs, verbose)
+    return study.ladder(
+        [arm.info for arm in arms], {a.info.label: a.settings for a in arms}, results
+    )
+
+
+def _fit_into_store(
+    study: Study, arms: Sequence[Arm], size: int, url: str, verbose: bool
+) -> xr.Dataset:
+    plan = study.plan
+    names = [metric.name for metric in plan.metrics]
+    inputs = stores.fingerprint(study.ladder([], {}, study.placeholders(0)), names)
+    entries = {arm.info.label: stores.arm_entry(arm.info, arm.settings) for arm in arms}
+    stores.merged_manifest(url, inputs, entries, size)  # refuse before even leaving a claim
+    with lease(url):
+        manifest = stores.merged_manifest(url, inputs, entries, size)
+        order, stored = manifest["order"], manifest["arms"]
+        template = study.ladder(
+            [ArmInfo(**stored[label]["info"]) for label in order],
+            {label: stored[label]["settings"] for label in order},
+            study.placeholders(len(order)),
+        )
+        done = stores.lay_out(url, template, manifest, plan)
+        places, jobs = [order.index(arm.info.label) for arm in arms], []
+        for a, arm in zip(places, arms, strict=True):
+            for b, (rows, y, variables) in enumerate(study.blocks(manifest["block_size"])):
+                if not done[a, b]:
+                    arguments = y, variables, stores.Block(url, manifest["id"], a, b, rows)
+                    n_fits = len(y) * plan.fits_per_variable
+                    jobs.append(Job(stores.fit_and_store, arm, plan, arguments, n_fits))
+        resumed = f", less {done[places].sum():,} finished task(s)" if done[places].any() else ""
+        announce(jobs, _plan_in_words(study, arms) + resumed, verbose)
+        run(jobs, verbose)
+        if not stores.mark_if_complete(url, template, manifest)[places].all():
+            raise InputError(
+                f"The workers' results did not reach {url}. A store must be on a file system or "
+                "at a URL that every worker shares."
+            )
+    ladder = open_stored(url).isel(arm=places)
+    large = {name: ladder[name].chunk({"arm": 1, "variable": _reading_size(manifest, plan)})
+             for name in ladder.data_vars if str(name).endswith("prediction")}  # fmt: skip
+    return ladder.drop_vars(large).load().assign(large)[list(template.data_vars)]
+
+
+def _reading_size(manifest: dict[str, Any], plan: Plan) -> int:
+    """Whole stored chunks, joined up to about 16 MB."""
+    size = manifest["block_size"]
+    return size * max(1, int(16e6 // (size * plan.bytes_per_variable)))

@@ -1,0 +1,232 @@
+"""Where bins start and end.
+
+Times are *ticks*: microseconds of elapsed time. Edges are found on the wall clock and then turned
+into ticks, so a day of a clock change is one bin of 23 or 25 hours.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError, a_few, warn
+
+HOUR = 3_600_000_000
+DAY = 24 * HOUR
+FIXED = {"hour": HOUR, "halfday": 12 * HOUR, "day": DAY, "week": 7 * DAY}
+MONTHS = {"month": 1, "season": 3, "year": 12}
+NAMED_GRAINS = ("native", *FIXED, *MONTHS)
+MAX_BINS = 5_000_000
+_CF_UNITS = "microseconds since 1970-01-01"
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: Any = None
+    calendar: str | None = None  # a cftime calendar
+
+    @staticmethod
+    def read(times: Any, tz: Any) -> tuple["Clock", np.ndarray]:
+        """The clock that `times` are binned on, and their ticks."""
+        index = pd.Index(times, copy=False)
+        if index.hasnans:
+            raise InputError(
+                f"{index.isna().sum()} reading(s) have no time. Remove them or give them one."
+            )
+        if hasattr(index[0], "calendar"):
+            clock = Clock(calendar=index[0].calendar)
+        else:
+            index = _as_datetimes(index, tz)
+            clock = Clock(zone=index.tz if tz is None or index.tz is None else _zone(tz))
+        if tz is not None and clock.zone is None:
+            warn(
+                f"tz={tz!r} is not applied: these times carry no zone, so they are binned as they "
+                "stand. If they are UTC, say so first with .tz_localize('UTC')."
+            )
+        return clock, clock.ticks(index)
+
+    def ticks(self, dates: Any) -> np.ndarray:
+        if self.calendar:
+            import cftime
+
+            return np.asarray(cftime.date2num(list(dates), _CF_UNITS, self.calendar), np.int64)
+        return pd.DatetimeIndex(dates, copy=False).as_unit("us").asi8
+
+    def dates(self, wall: np.ndarray) -> Any:
+        if self.calendar:
+            import cftime
+
+            return cftime.num2date(wall, _CF_UNITS, self.calendar)
+        return pd.DatetimeIndex(np.asarray(wall, np.int64).view("datetime64[us]"))
+
+    def date(self, year: int, month: int, day: int) -> Any:
+        if self.calendar:
+            import cftime
+
+            return cftime.datetime(year, month, day, calendar=self.calendar)
+        return datetime(year, month, day)
+
+    def to_wall(self, ticks: np.ndarray) -> np.ndarray:
+        if self.zone is None:
+            return ticks
+        local = self.dates(ticks).tz_localize("UTC").tz_convert(self.zone)
+        return self.ticks(local.tz_localize(None))
+
+    def from_wall(self, wall: np.ndarray) -> np.ndarray:
+        if self.zone is None:
+            return wall
+        first = np.ones(len(wall), bool)  # an hour that comes twice starts when it first comes
+        aware = self.dates(wall).tz_localize(self.zone, first, nonexistent="shift_forward")
+        return np.unique(self.ticks(aware))
+
+    def labels(self, ticks: np.ndarray) -> np.ndarray:
+        """Wall-clock times without a zone, which netCDF can store."""
+        dates = self.dates(self.to_wall(ticks))
+        return dates if self.calendar else dates.as_unit("ns").to_numpy()
+
+
+def _zone(tz: Any) -> Any:
+    try:
+        return pd.Timestamp(0, tz=tz).tz
+    except (KeyError, ValueError, TypeError):
+        raise InputError(f"tz={tz!r} is not a time zone. Name one like 'Europe/Vienna'.") from None
+
+
+def _as_datetimes(index: pd.Index, tz: Any) -> pd.DatetimeIndex:
+    if isinstance(index, pd.DatetimeIndex):
+        return index
+    if index.dtype.kind not in "fiub":
+        try:
+            mixed_zones = tz is not None and pd.Timestamp(index[0]).tz is not None
+            return pd.to_datetime(index, format="ISO8601", utc=mixed_zones)
+        except (ValueError, TypeError):
+            pass
+    raise InputError(
+        f"The times ({a_few(index[:3])}) are neither datetimes nor ISO 8601 text in one zone. "
+        "Read the file with gs.read_readings(), convert them with pd.to_datetime(..., format=...), "
+        "or, if their UTC offsets differ, name the zone with tz=."
+    )
+
+
+def named_grains(grain: Any) -> dict[str, Any]:
+    """Each grain's name and definition, from any of the forms that `grain` may take."""
+    if isinstance(grain, Mapping):
+        named = [(str(name), definition) for name, definition in grain.items()]
+    elif isinstance(grain, str):
+        named = [(grain, grain)]
+    elif not np.iterable(grain):
+        raise InputError(f"grain={grain!r} is not a grain. Use one of {a_few(NAMED_GRAINS, 8)}.")
+    elif all(isinstance(item, str) and not _is_date(item) for item in grain):
+        named = [(item, item) for item in grain]
+    else:
+        named = [("custom", grain)]
+    if not named or len(dict(named)) < len(named):
+        raise InputError("Give at least one grain, and each only once.")
+    for name, _ in named:
+        if "/" in name or name in ("", ".", ".."):
+            raise InputError(f"{name!r} cannot name a node of a DataTree. Rename that grain.")
+    return dict(named)
+
+
+def _is_date(text: str) -> bool:
+    return text[:4].isdigit() and text[4:5] == "-"
+
+
+def parse_year_start(year_start: str) -> tuple[int, int]:
+    try:
+        date = datetime.strptime(f"2001-{year_start}", "%Y-%m-%d")
+    except ValueError:
+        date = None
+    if date is None or date.day > 28:
+        raise InputError(
+            f"year_start={year_start!r} must be a month and a day up to the 28th, such as '09-01'."
+        )
+    return date.month, date.day
+
+
+def grain_edges(
+    grain: Any,
+    clock: Clock,
+    first: int,
+    last: int,
+    year_start: tuple[int, int],
+    distinct_ticks: Callable[[], np.ndarray],
+) -> np.ndarray:
+    """The ticks at which the bins that hold the record start, and the end of the last."""
+    if not isinstance(grain, str):
+        return _own_edges(grain, clock, first, last)
+    if grain == "native":
+        return np.append(distinct_ticks(), last + 1)
+    begin, end = clock.to_wall(np.array([first, last]))
+    start, stop = clock.dates(np.array([begin, end]))
+    midnight = begin - begin % DAY
+    if grain in MONTHS:
+        month, day = (1, 1) if grain == "month" else year_start
+        counts = range(12 * start.year + month - 13, 12 * stop.year + 25, MONTHS[grain])
+        wall = clock.ticks([clock.date(n // 12, n % 12 + 1, day) for n in counts])
+    elif grain in FIXED:
+        weekday = start.dayofwk if clock.calendar else start.weekday()
+        wall = _regular(midnight - (weekday * DAY if grain == "week" else 0), end, FIXED[grain])
+    else:
+        wall = _frequency_edges(grain, clock, midnight, end)
+    edges = clock.from_wall(wall)
+    return edges[
+        np.searchsorted(edges, first, "right") - 1 : np.searchsorted(edges, last, "right") + 1
+    ]
+
+
+def _regular(origin: int, end: int, width: int) -> np.ndarray:
+    if (end - origin) // width > MAX_BINS:
+        raise InputError(
+            f"That grain gives {(end - origin) // width:,} bins, and the limit is {MAX_BINS:,}. "
+            "Use a coarser grain, or look for a mistyped date."
+        )
+    return np.arange(origin, end + 2 * width + 1, width)
+
+
+def _frequency_edges(grain: str, clock: Clock, midnight: int, end: int) -> np.ndarray:
+    try:
+        offset = pd.tseries.frequencies.to_offset(grain)
+    except ValueError:
+        offset = None
+    if offset is None or offset.n < 1:
+        raise InputError(
+            f"{grain!r} is not a grain. Use one of {a_few(NAMED_GRAINS, 8)}, a pandas frequency "
+            "such as '10D', or your own bin edges."
+        )
+    start, stop = clock.dates(np.array([midnight, end]))
+    if isinstance(offset, pd.offsets.Week):
+        # The named day starts the week, and without one it is Monday.
+        anchor = offset.weekday if "-" in grain else 0
+        weekday = start.dayofwk if clock.calendar else start.weekday()
+        return _regular(midnight - (weekday - anchor) % 7 * DAY, end, offset.n * 7 * DAY)
+    if isinstance(offset, pd.offsets.Tick | pd.offsets.Day):
+        return _regular(midnight, end, max(offset.nanos // 1000, 1))
+    # An anchor such as "ME" names a bin's last day, so the next bin starts a day later.
+    shift = DAY if type(offset).__name__.endswith("End") else 0
+    around = {"calendar": clock.calendar or "standard", "use_cftime": bool(clock.calendar)}
+    before = clock.dates(np.array([midnight - shift]))[0]
+    origin = xr.date_range(end=before, periods=2, freq=offset.base.freqstr, **around)[-1]
+    horizon = clock.date(stop.year + offset.n + 2, 1, 1)
+    return clock.ticks(xr.date_range(origin, horizon, freq=offset.freqstr, **around)) + shift
+
+
+def _own_edges(dates: Any, clock: Clock, first: int, last: int) -> np.ndarray:
+    given, edges = Clock.read(list(dates), None)
+    if len(edges) < 2 or (np.diff(edges) <= 0).any():
+        raise InputError("Bin edges must be two or more times, in increasing order.")
+    if given.calendar != clock.calendar or (given.zone is not None and clock.zone is None):
+        raise InputError(
+            "Give bin edges in the readings' calendar, with a zone only if they have one."
+        )
+    if given.zone is None:
+        edges = clock.from_wall(edges)
+    if edges[0] > last or edges[-1] <= first:
+        raise InputError("No reading lies between these bin edges. Check their years.")
+    if edges[0] > first or edges[-1] <= last:
+        warn("Readings before the first bin edge, or from the last one on, are left out.")
+    return edges

@@ -1,0 +1,249 @@
+"""Readings as a long table or as arrays, reduced to totals over atoms in one pass."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError, a_few
+from .._kernels import binning
+from .._labels import kept_labels, labels_of, natural_codes, unique_index
+from .calendar import Clock
+
+DUPLICATES = ("raise", "mean", "first", "last")
+_ROWS_AT_ONCE = 2**20
+
+# By value column: totals (unit, atom, total) and profiles (unit, PROFILE). Lazy for lazy input.
+Summaries = dict[str, tuple[Any, Any]]
+
+
+def _value_names(value: Any, available: Iterable[Any], taken: Sequence[str]) -> list[Any]:
+    available = list(available)
+    if value is None:
+        names = [name for name in available if name not in taken]
+    else:
+        names = [value] if isinstance(value, str) else list(value)
+    for name in (*taken, *names):
+        if available.count(name) != 1:
+            fault = "more than one" if name in available else "no"
+            raise InputError(
+                f"The readings have {fault} column {name!r}. They hold {a_few(available, 20)}; "
+                "name the right ones with unit=, time= and value=."
+            )
+    if not names or len(set(names)) < len(names):
+        raise InputError("Name at least one column of readings with value=, and each only once.")
+    return names
+
+
+def _check_numeric(name: Any, dtype: Any) -> None:
+    if dtype.kind not in "fiub":
+        raise InputError(
+            f"The column {name!r} is not numeric. Name the columns of readings with value=, or "
+            "read the file with gs.read_readings(), which understands decimal commas."
+        )
+
+
+def _duplicate_error(unit: str, clock: Clock, repeated: np.ndarray) -> InputError:
+    return InputError(
+        f"{unit} has more than one reading at {clock.dates(clock.to_wall(repeated[:1]))[0]} "
+        f"({len(repeated)} repeated in all). If clocks went back, give the times their zone; "
+        "otherwise choose duplicates='mean', 'first' or 'last'."
+    )
+
+
+def _clean(
+    values: np.ndarray, ticks: np.ndarray, missing: Sequence[float], duplicates: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Blank missing-value codes and leave one reading for each time."""
+    if values.dtype not in (np.float32, np.float64):
+        values = values.astype(np.float64)
+    if len(missing):
+        values = np.where(np.isin(values, np.array(missing, values.dtype)), np.nan, values)
+    if duplicates != "raise" and (ticks[1:] == ticks[:-1]).any():
+        merged = pd.DataFrame(values.T).groupby(ticks).agg(duplicates)
+        values, ticks = merged.to_numpy().T, merged.index.to_numpy()
+    return _readonly(values), _readonly(ticks)
+
+
+def _readonly(array: np.ndarray) -> np.ndarray:
+    """One array type for the kernel, so that it compiles once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+class TableRecord:
+    def __init__(self, table: pd.DataFrame, unit: str, time: str, value: Any, tz: Any) -> None:
+        if {unit, time} & (set(table.index.names) - set(table.columns)):
+            table = table.reset_index()
+        self.names = _value_names(value, table.columns, (unit, time))
+        if table.empty:
+            raise InputError("The table of readings has no rows.")
+        for name in self.names:
+            _check_numeric(name, table[name].dtype)
+        self.table = table
+        self.clock, self.ticks = Clock.read(table[time], tz)
+        self.units, self.rows = _rows_of_units(table[unit])
+
+    def summarise(
+        self, edges: np.ndarray, n_totals: int, missing: Sequence[float], duplicates: str
+    ) -> tuple[np.ndarray, Summaries, float]:
+        """The atoms' starts, the summaries, and the record's finest sampling step."""
+        shape = len(self.names), len(self.units)
+        totals = np.empty((*shape, len(edges) - 1, n_totals))
+        profiles = np.empty((*shape, binning.PROFILE))
+        columns = [_floats(self.table[name]) for name in self.names]
+        for u, rows in enumerate(self.rows):
+            ticks = self.ticks[rows]
+            if (ticks[1:] <= ticks[:-1]).any():
+                order = np.argsort(ticks, kind="stable")
+                rows, ticks = rows[order], ticks[order]
+                repeated = ticks[1:][ticks[1:] == ticks[:-1]]
+                if len(repeated) and duplicates == "raise":
+                    raise _duplicate_error(f"Unit {a_few([self.units[u]])}", self.clock, repeated)
+            for c, column in enumerate(columns):
+                values, times = _clean(column[rows][None], ticks, missing, duplicates)
+                totals[c, u : u + 1], profiles[c, u : u + 1] = binning.summarise(
+                    values, times, np.searchsorted(times, edges), n_totals
+                )
+        step = np.fmin.reduce(binning.sampling_step(profiles.reshape(-1, binning.PROFILE)))
+        return edges[:-1], {n: (totals[c], profiles[c]) for c, n in enumerate(self.names)}, step
+
+
+def _floats(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy()
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _rows_of_units(column: pd.Series) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The units in label order and each one's rows. Works in pieces to spare memory."""
+    codes, seen = np.empty(len(column), np.int32), dict[Any, int]()
+    for start in range(0, len(column), _ROWS_AT_ONCE):
+        local, labels = pd.factorize(column.iloc[start : start + _ROWS_AT_ONCE])
+        if (local < 0).any():
+            raise InputError(
+                f"{column.isna().sum()} reading(s) have no unit. If a unit is called 'NA', read "
+                "the file with gs.read_readings(), which keeps it as text."
+            )
+        known = np.array([seen.setdefault(label, len(seen)) for label in labels.tolist()])
+        codes[start : start + _ROWS_AT_ONCE] = known[local]
+    labels = kept_labels(pd.Index(list(seen)))
+    rank, distinct = natural_codes(labels)
+    counts = np.zeros(len(distinct), np.int64)
+    for piece in np.array_split(codes, len(codes) // _ROWS_AT_ONCE + 1):
+        piece[:] = rank[piece]
+        counts += np.bincount(piece, minlength=len(counts))
+    order = np.empty(len(codes), np.uint32 if len(codes) < 2**32 else np.int64)
+    binning.rows_by_unit(codes, counts, order)
+    return labels[np.unique(rank, return_index=True)[1]], np.split(order, counts.cumsum()[:-1])
+
+
+class ArrayRecord:
+    def __init__(
+        self, data: xr.DataArray | xr.Dataset, unit: str, time: str, value: Any, tz: Any
+    ) -> None:
+        self.units = kept_labels(labels_of(data, unit, "The readings array"))
+        unique_index(self.units, "unit", "the readings")
+        if not labels_of(data, time, "The readings array").size or not self.units.size:
+            raise InputError("The readings array is empty.")
+        if isinstance(data, xr.DataArray):
+            fallback = value if isinstance(value, str) else "value"
+            data = data.to_dataset(name=fallback if data.name is None else data.name)
+        if value is None:
+            value = [name for name in data.data_vars if {unit, time} <= set(data[name].dims)]
+        self.names = _value_names(value, data.data_vars, ())
+        for name in self.names:
+            _check_numeric(name, data[name].dtype)
+            if set(data[name].dims) != {unit, time}:
+                raise InputError(
+                    f"{name!r} has the dimensions {data[name].dims}, not {unit!r} and {time!r} "
+                    "alone. Split any other into variables with .to_dataset(dim=...)."
+                )
+        self.clock, self.ticks = Clock.read(data.indexes[time], tz)
+        if (np.diff(self.ticks) < 0).any():
+            order = np.argsort(self.ticks, kind="stable")
+            data, self.ticks = data.isel({time: order}), self.ticks[order]
+        arrays = xr.unify_chunks(data[self.names])[0].transpose(unit, time, ...)
+        self.chunks = arrays.chunksizes.get(time)
+        if self.chunks:
+            arrays = arrays.chunk(arrays.chunksizes)
+        self.arrays = {name: arrays[name].data for name in self.names}
+
+    def summarise(
+        self, edges: np.ndarray, n_totals: int, missing: Sequence[float], duplicates: str
+    ) -> tuple[np.ndarray, Summaries, float]:
+        """The atoms' starts, the summaries, and the step of the time axis."""
+        gaps = np.diff(self.ticks)
+        if duplicates == "raise" and not gaps.all():
+            whose = f"Every unit (the first is {a_few(self.units[:1])})"
+            raise _duplicate_error(whose, self.clock, self.ticks[1:][gaps == 0])
+        step = float(np.median(gaps[gaps > 0])) if gaps.any() else np.nan
+        options = n_totals, missing, duplicates
+        if not self.chunks:
+            return edges[:-1], {
+                name: _summarise_block(array, self.ticks, edges, *options)
+                for name, array in self.arrays.items()
+            }, step  # fmt: skip
+        # A chunk's first time also starts an atom, and equal times stay in one chunk.
+        starts = np.unique(self.ticks[np.cumsum((0, *self.chunks[:-1]))[: len(self.ticks)]])
+        cuts = np.append(np.searchsorted(self.ticks, starts), len(self.ticks))
+        edges = np.union1d(edges, starts[1:])
+        inner = np.searchsorted(edges, starts[1:])
+        pieces = [
+            (self.ticks[t0:t1], edges[a0 : a1 + 1])
+            for t0, t1, a0, a1 in zip(
+                cuts[:-1], cuts[1:], [0, *inner], [*inner, len(edges) - 1], strict=True
+            )
+        ]
+        return edges[:-1], {
+            name: _summarise_lazily(array.rechunk({1: tuple(np.diff(cuts))}), pieces, options)
+            for name, array in self.arrays.items()
+        }, step  # fmt: skip
+
+
+def _summarise_block(
+    values: np.ndarray,
+    ticks: np.ndarray,
+    edges: np.ndarray,
+    n_totals: int,
+    missing: Sequence[float],
+    duplicates: str,
+) -> tuple[np.ndarray, np.ndarray]:
+    values, ticks = _clean(values, ticks, missing, duplicates)
+    return binning.summarise(values, ticks, np.searchsorted(ticks, edges), n_totals)
+
+
+def _summarise_lazily(
+    array: Any, pieces: list[tuple[np.ndarray, np.ndarray]], options: tuple[Any, ...]
+) -> tuple[Any, Any]:
+    import dask.array as da
+
+    def one_each(items: Iterable[Any]) -> Any:
+        boxes = np.fromiter(items, dtype=object)
+        return da.from_array(boxes, chunks=1, name=False)
+
+    def summarise(block: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _summarise_block(block, *piece[0], *options)
+
+    meta, units = np.empty((0, 0, 0)), array.chunks[0]
+    both = da.blockwise(summarise, "ut", array, "ut", one_each(pieces), "t", align_arrays=False,
+                        meta=np.empty((0, 0)))  # fmt: skip
+    atoms = tuple(len(edges) - 1 for _, edges in pieces)
+    totals = both.map_blocks(
+        lambda pair: pair[0], new_axis=2, chunks=(units, atoms, (options[0],)), meta=meta
+    )
+    profiles = both.map_blocks(
+        lambda pair: pair[1][:, None],
+        new_axis=2,
+        chunks=(units, (1,) * len(pieces), (binning.PROFILE,)),
+        meta=meta,
+    )
+
+    def merge(block: np.ndarray, **_: Any) -> np.ndarray:
+        return binning.merge_profiles(np.ascontiguousarray(block))
+
+    merged = da.reduction(profiles, merge, merge, axis=1, keepdims=True, dtype=float, meta=meta)
+    return totals, merged[:, 0]

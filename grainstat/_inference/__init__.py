@@ -1,0 +1,1 @@
+"""Statistics read from a ladder. Nothing here fits a model."""

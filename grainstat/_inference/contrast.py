@@ -1,0 +1,134 @@
+"""Paired contrasts between arms."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._align import apply_kernel
+from .._errors import check_choice, check_level
+from .._kernels import paired
+from .._ladder.schema import CELL, INTERVALS
+from .inputs import arm_pairs, as_ladder, only_these, pair_coords, scores_of, warn_of_failed_fits
+from .intervals import t_interval
+from .nested import nested_columns
+
+_SUMMARY = {
+    "difference": float,
+    "se": float,
+    "df": float,
+    "tolerance": float,
+    "n_favour": int,
+    "n_cell": int,
+    "n_variable": int,
+    "p_value": float,
+    "p_method": object,
+}
+
+
+def paired_contrast(
+    ladder: Any,
+    a: Any,
+    b: Any,
+    interval: str = "variables",
+    *,
+    metric: Any = None,
+    level: float = 0.95,
+    width: str | None = None,
+) -> xr.Dataset:
+    """The difference a - b, over the cells that both arms scored, with an interval.
+
+    Differences are averaged within each variable and then over variables.
+
+    Parameters
+    ----------
+    ladder
+        A ladder, or a DataArray of scores over (arm, variable, fold). Other dimensions broadcast.
+    a, b
+        An arm's whole label each, or lists of equal length.
+    interval
+        ``"variables"`` is about other species on these same units, and overstates the evidence
+        about a new sample. ``"folds"`` and ``"nested_cv"`` are about a new sample of units.
+    metric
+        By default the ladder's primary metric. A list adds a ``metric`` dimension.
+    level
+        The interval's confidence level.
+    width
+        For ``"nested_cv"``: by default the one that the ladder was fitted for.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over ``contrast``: ``difference``; the interval's ``center``, ``lower``, ``upper``, ``se``,
+        ``interval`` and ``interval_p``; ``n_favour`` (variables where a is better), ``n_cell`` and
+        ``n_variable``; and Wilcoxon's ``p_value`` across variables with its ``p_method``. Nested
+        cross-validation adds ``se_bates``. Lazy for dask input.
+
+    Examples
+    --------
+    >>> row = gs.paired_contrast(ladder, "week|elasticnet", "month|elasticnet", "folds")
+    >>> row.to_dataframe().index.tolist()
+    ['week|elasticnet - month|elasticnet']
+    """
+    ladder = as_ladder(ladder)
+    if isinstance(metric, list | tuple):
+        rows = [
+            paired_contrast(ladder, a, b, interval, metric=m, level=level, width=width)
+            for m in metric
+        ]
+        return xr.concat(
+            rows, "metric", data_vars="all", coords="minimal", compat="override",
+            combine_attrs="drop_conflicts",
+        )  # fmt: skip
+    table = contrast_table(ladder, *arm_pairs(ladder, a, b), interval, metric, level, width)
+    return table.drop_vars("df")
+
+
+def _summarise(scores: np.ndarray, **options: Any) -> tuple[np.ndarray, ...]:
+    *columns, p, exact = paired.summarise_pairs(scores, **options)
+    method = np.where(np.isnan(p), "none", np.where(exact, "exact", "normal"))
+    return *columns, p, method.astype(object)
+
+
+def contrast_table(
+    ladder: xr.Dataset,
+    a: np.ndarray,
+    b: np.ndarray,
+    interval: str,
+    metric: Any,
+    level: float,
+    width: str | None = None,
+) -> xr.Dataset:
+    """`paired_contrast` for arms at these positions, with the degrees of freedom."""
+    check_choice("interval", interval, INTERVALS)
+    check_level(level)
+    coords = pair_coords(ladder, a, b)
+    ladder, a, b = only_these(ladder, a, b)
+    scores = scores_of(ladder, metric)
+    greater = scores.attrs["greater_is_better"]
+    summary = apply_kernel(
+        _summarise,
+        [(scores, CELL)],
+        [(dtype, ["contrast"]) for dtype in _SUMMARY.values()],
+        {"contrast": len(a)},
+        a=a,
+        b=b,
+        sign=1 if greater else -1,
+        over_folds=interval == "folds",
+    )
+    columns = dict(zip(_SUMMARY, summary, strict=True))
+    columns["center"] = columns["difference"]
+    if interval == "nested_cv":
+        columns |= nested_columns(ladder, metric, a, b, width)
+    warn_of_failed_fits(ladder)
+    center, se, tolerance = columns.pop("center"), columns.pop("se"), columns.pop("tolerance")
+    table = {
+        "difference": columns.pop("difference"),
+        "center": center,
+        **t_interval(center, se, columns["df"], tolerance, level),
+        "interval": ("contrast", np.full(len(a), interval, object)),
+        **columns,
+    }
+    attrs = {"level": level, "greater_is_better": greater}
+    result = xr.Dataset(table, attrs=attrs).assign_coords(**coords, metric=scores.name)
+    return result.transpose("contrast", ...)

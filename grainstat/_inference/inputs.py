@@ -1,0 +1,136 @@
+"""Finding the arms and scores that a question is about."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError, a_few, warn
+from .._labels import as_text, labels_of, unique_index
+from .._ladder.outside import ladder_from_scores
+from .._ladder.reuse import rescore, with_arm_dim
+from .._ladder.schema import CELL, metric_names
+from .._learners.base import FAILED
+from .._scoring.metrics import BUILT_IN, as_metric
+from .._scoring.metrics import metric as make_metric
+
+
+def as_ladder(ladder: Any) -> xr.Dataset:
+    if isinstance(ladder, xr.DataTree):
+        ladder = (ladder["ladder"] if "ladder" in ladder.children else ladder).to_dataset()
+    if isinstance(ladder, pd.DataFrame):
+        ladder = ladder_from_scores(ladder)
+    if isinstance(ladder, xr.DataArray):
+        ladder = ladder.to_dataset(name="score" if ladder.name is None else ladder.name)
+    if not isinstance(ladder, xr.Dataset):
+        raise InputError(
+            f"Expected a ladder or a DataArray over {CELL}, not {type(ladder).__name__}."
+        )
+    for name in ("unit_fold", "observed", "n_presence"):
+        # xr.concat gives these an arm dimension, and would let unlike cells be paired.
+        if name in ladder and "arm" in ladder[name].dims:
+            shared = ladder[name].variable
+            if not shared.broadcast_equals(shared.isel(arm=0)):
+                raise InputError(
+                    "These arms have different fold maps or observations, so their cells cannot be "
+                    "paired. Fit them on the same folds, and join them with gs.combine_ladders()."
+                )
+    return with_arm_dim(ladder)
+
+
+def metric_name(ladder: xr.Dataset, metric: Any) -> str:
+    if isinstance(metric, str):
+        return metric
+    if metric is not None:
+        return getattr(metric, "__name__", "").strip("<>") or as_metric(metric).name
+    names = metric_names(ladder)
+    if not names or (len(names) > 1 and ladder.attrs.get("metric") not in names):
+        raise InputError(
+            f"Name the metric with metric=. Scores must lie over {CELL}, and this holds "
+            f"{a_few(names) or 'none that do'}."
+        )
+    return names[0]
+
+
+def scores_of(ladder: xr.Dataset, metric: Any) -> xr.DataArray:
+    """A metric's cell scores, made from the predictions if the ladder does not hold them."""
+    name = metric_name(ladder, metric)
+    is_function = not (metric is None or isinstance(metric, str))
+    if "prediction" in ladder and (is_function or name not in ladder and name in BUILT_IN):
+        ladder = rescore(ladder, [own_metric(ladder, metric)])
+    if name not in metric_names(ladder):
+        raise InputError(
+            f"The ladder has no metric {name!r}. It holds {a_few(metric_names(ladder), 20)}; "
+            "others can be added to a ladder with predictions by gs.rescore()."
+        )
+    scores = ladder[name]
+    if scores.chunks is None and np.isinf(scores).any():
+        raise InputError(f"{name} holds infinite scores. Use NaN for a cell that is undefined.")
+    default = BUILT_IN[name].greater_is_better if name in BUILT_IN else True
+    direction = int(scores.attrs.get("greater_is_better", default))
+    return scores.assign_attrs(greater_is_better=direction)
+
+
+def own_metric(ladder: xr.Dataset, metric: Any) -> Any:
+    """The Metric itself. A function that the ladder was scored with keeps its stored direction."""
+    name = metric_name(ladder, metric)
+    if callable(metric) and name in ladder and name not in BUILT_IN:
+        return make_metric(metric, greater_is_better=bool(ladder[name].attrs["greater_is_better"]))
+    if (metric is None or isinstance(metric, str)) and name in ladder and name not in BUILT_IN:
+        raise InputError(
+            f"A ladder stores the scores of {name!r} but not its function, which this needs. "
+            "Pass the function or the gs.metric() itself as metric=."
+        )
+    return as_metric(name if metric is None else metric)
+
+
+def arm_positions(data: xr.Dataset | xr.DataArray, arms: Any) -> np.ndarray:
+    index = unique_index(labels_of(data, "arm", "The input"), "arm", "the input")
+    wanted = [as_text(arm) for arm in np.atleast_1d(np.asarray(arms, dtype=object))]
+    for name in wanted:
+        if name in index:
+            continue
+        if any(label.endswith(f"|{name}") for label in index):
+            raise InputError(
+                f"{name!r} names a learner without its grain. Its best grain would be picked on "
+                "the very scores being compared, which flatters it. Name one of "
+                f"{a_few(index, 30)}, or choose the grain inside the folds with gs.select_grain()."
+            )
+        raise InputError(f"There is no arm {name!r}. Name one of {a_few(index, 30)}.")
+    return index.get_indexer(wanted)
+
+
+def arm_pairs(data: xr.Dataset | xr.DataArray, a: Any, b: Any) -> tuple[np.ndarray, np.ndarray]:
+    first, second = arm_positions(data, a), arm_positions(data, b)
+    if len(first) != len(second) or not len(first):
+        raise InputError(
+            f"a and b must be an arm each, or lists of equal length, not {len(first)} and "
+            f"{len(second)} arms. For every pair use gs.compare_arms()."
+        )
+    return first, second
+
+
+def only_these(ladder: xr.Dataset, a: np.ndarray, b: np.ndarray) -> tuple[Any, Any, Any]:
+    """The ladder with only the arms in the pairs, and the pairs' positions in it."""
+    used, position = np.unique(np.concatenate([a, b]), return_inverse=True)
+    if len(used) < ladder.sizes["arm"]:
+        ladder = ladder.isel(arm=used)
+    return ladder, position[: len(a)], position[len(a) :]
+
+
+def pair_coords(data: xr.Dataset | xr.DataArray, a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
+    arms = data["arm"].values.astype(object)
+    labels = [f"{first} - {second}" for first, second in zip(arms[a], arms[b], strict=True)]
+    return {
+        "contrast": np.array(labels, object),
+        "a": ("contrast", arms[a]),
+        "b": ("contrast", arms[b]),
+    }
+
+
+def warn_of_failed_fits(ladder: xr.Dataset) -> None:
+    for name in ("fit_status", "nested_status"):
+        if name in ladder and ladder[name].chunks is None and (ladder[name] == FAILED).any():
+            warn("Some fits of these arms failed. Their cells are left out of the comparison.")
+            return

@@ -1,0 +1,231 @@
+"""Read nested cross-validation from a ladder, in chunks of variables."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._align import apply_kernel
+from .._errors import InputError, check_choice, check_level
+from .._kernels import losses, nested, slots
+from .._kernels.paired import TOLERANCE
+from .._labels import natural_codes
+from .._ladder.reuse import need_predictions
+from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, scores_presence, settings_of
+from .._scoring.cells import as_scored, slot_scores
+from .._scoring.metrics import Metric
+from .inputs import arm_positions, as_ladder, own_metric, scores_of, warn_of_failed_fits
+from .intervals import t_interval
+
+_TERM_DIMS = ("", "k", "k", "kj", "g", "g", "kg")  # of nested.Terms: folds k and j, and clusters g
+_PREVALENCE = losses.mean_of(lambda y, p: y)
+_VALUES_AT_ONCE = 2**21
+
+
+def chosen_width(ladder: xr.Dataset, width: str | None) -> str:
+    """`width` or the ladder's own, if the ladder holds the fits for it."""
+    if "nested_prediction" not in ladder:
+        raise InputError(
+            "This ladder holds no nested cross-validation. Run gs.grain_ladder(..., "
+            "interval='nested_cv') with at least four folds, or ask for interval='folds'."
+        )
+    width = width or settings_of(ladder).get("width", DEFAULT_WIDTH)
+    check_choice("width", width, DEPTHS)
+    if ladder.sizes["slot"] < slots.n_slots(ladder.sizes["fold"], DEPTHS[width]):
+        raise InputError(
+            f"This ladder lacks the fits for width={width!r}. Run gs.grain_ladder(..., "
+            f"interval='nested_cv', width={width!r}) with at least {DEPTHS[width] + 1} folds."
+        )
+    return width
+
+
+def _arm_values(
+    y: np.ndarray, p: np.ndarray, fold: np.ndarray, *,
+    metric: Metric, cluster: np.ndarray, depth: int, presence: bool,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """For one repeat: cells (..., fold, slot) and shifts (..., slot < K, cluster)."""
+    n_folds = fold.max() + 1
+    left_out = slots.left_out(n_folds, depth)
+    p = as_scored(metric, y, p[..., : left_out.shape[1], :], fold, left_out)
+    cells = slot_scores(metric, y, p, fold, left_out, presence)
+    shifts = np.empty((*cells.shape[:-2], n_folds, cluster.max() + 1))
+    for k in range(n_folds):
+        units = fold == k
+        held, local = np.unique(cluster[units], return_inverse=True)
+        observed = y[..., None, units]
+        without = metric.deleted(observed, p[..., :n_folds, units], local)
+        if presence:  # a cell left with one class is undefined under every metric
+            left = _PREVALENCE.deleted(observed, observed, local)
+            without = np.where((left > 0) & (left < 1), without, np.nan)
+        shifts[..., held] = without - cells[..., k, :n_folds, None]
+    return cells, shifts
+
+
+def _block_values(
+    y: np.ndarray, p: np.ndarray, *, fold_maps: np.ndarray, **options: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """`_arm_values` for every repeat, a few variables at a time to bound the working memory."""
+    lead = np.broadcast_shapes(y.shape[:-1], p.shape[:-3])
+    y = np.broadcast_to(y, (*lead, y.shape[-1])).reshape(-1, y.shape[-1])
+    p = p.reshape(-1, *p.shape[-3:])
+    step = max(1, _VALUES_AT_ONCE // p[0].size)
+    pieces = [
+        [
+            _arm_values(y[i : i + step], p[i : i + step, r], fold, **options)
+            for r, fold in enumerate(fold_maps)
+        ]
+        for i in range(0, len(y), step)
+    ]
+    cells, shifts = (
+        np.concatenate([np.stack([repeat[part] for repeat in piece], 1) for piece in pieces])
+        for part in (0, 1)
+    )
+    return cells.reshape(*lead, *cells.shape[1:]), shifts.reshape(*lead, *shifts.shape[1:])
+
+
+def _terms(cells: np.ndarray, shifts: np.ndarray, *, cluster_folds: np.ndarray) -> tuple[Any, ...]:
+    by_repeat = [
+        nested.per_variable(cells[..., r, :, :], np.nan_to_num(shifts[..., r, :, :]), fold)
+        for r, fold in enumerate(cluster_folds)
+    ]
+    return tuple(np.stack(term, axis=cells.ndim - 3) for term in zip(*by_repeat, strict=True))
+
+
+def _estimate(*arrays: np.ndarray, cluster_folds: np.ndarray) -> tuple[np.ndarray, ...]:
+    lead = arrays[0].shape[:-1]
+    out = np.empty((len(nested.Estimate._fields), *lead))
+    for at in np.ndindex(lead):
+        sums, counts = [array[at] for array in arrays[:7]], [array[at] for array in arrays[7:]]
+        out[:, *at] = nested.estimate(nested.Terms(*sums), counts, cluster_folds)
+    return tuple(out)
+
+
+def components(
+    ladder: xr.Dataset, metric: Metric, a: np.ndarray, b: np.ndarray | None, depth: int
+) -> xr.Dataset:
+    """The parts of the interval over "contrast", for arms `a` or for their differences from `b`."""
+    ladder = need_predictions(ladder, "Nested cross-validation")
+    if "repeat" not in ladder.dims:
+        raise InputError(
+            "Select repeats with a list, as in .sel(repeat=[1]), to keep the dimension."
+        )
+    fold_maps = ladder["nested_fold"].transpose("repeat", "unit").values - 1
+    cluster = natural_codes(ladder["group"])[0]
+    cluster_folds = fold_maps[:, np.unique(cluster, return_index=True)[1]]
+    n_folds = ladder.sizes["fold"]
+    sizes = {"k": n_folds, "j": n_folds, "g": cluster_folds.shape[1]}
+    observed = xr.DataArray(ladder["observed"].variable)
+
+    def values_of(arm: int) -> tuple[xr.DataArray, xr.DataArray]:
+        predicted = xr.DataArray(ladder["nested_prediction"].variable.isel(arm=arm))
+        return apply_kernel(
+            _block_values,
+            [(observed, ["unit"]), (predicted, ["repeat", "slot", "unit"])],
+            [(float, ["repeat", "k", "cell"]), (float, ["repeat", "j", "g"])],
+            {**sizes, "cell": slots.n_slots(n_folds, depth)},
+            fold_maps=fold_maps,
+            metric=metric,
+            cluster=cluster,
+            depth=depth,
+            presence=scores_presence(ladder),
+        )
+
+    values = {arm: values_of(arm) for arm in {*a, *(() if b is None else b)}}
+    rows = []
+    for i, arm in enumerate(a):
+        cells, shifts = values[arm]
+        if b is not None:
+            cells, shifts = cells - values[b[i]][0], shifts - values[b[i]][1]
+        cores = [["repeat", *dims] for dims in _TERM_DIMS]
+        terms = apply_kernel(
+            _terms,
+            [(cells, ["repeat", "k", "cell"]), (shifts, ["repeat", "j", "g"])],
+            [(float, core) for core in cores],
+            cluster_folds=cluster_folds,
+        )
+        reduced = [t.sum("variable") for t in terms] + [t.count("variable") for t in terms[:4]]
+        parts = apply_kernel(
+            _estimate,
+            list(zip(reduced, cores + cores[:4], strict=True)),
+            [(float, ())] * len(nested.Estimate._fields),
+            cluster_folds=cluster_folds,
+        )
+        rows.append(xr.Dataset(dict(zip(nested.Estimate._fields, parts, strict=True))))
+    return xr.concat(rows, "contrast")
+
+
+def nested_columns(
+    ladder: xr.Dataset, metric: Any, a: np.ndarray, b: np.ndarray | None, width: str | None
+) -> dict[str, xr.DataArray]:
+    """center, se, df and se_bates over "contrast"."""
+    width, n_folds = chosen_width(ladder, width), ladder.sizes["fold"]
+    parts = components(ladder, own_metric(ladder, metric), a, b, DEPTHS[width])
+    se_bates = nested.bounded(parts["mse_bates"], parts["plain_se"], n_folds)
+    se = se_bates
+    if width == "corrected":
+        se = nested.bounded(parts["mse_corrected"], parts["center_se"], n_folds)
+    df = xr.full_like(parts["center"], np.inf)
+    return {"center": parts["center"], "se": se, "df": df, "se_bates": se_bates}
+
+
+def nested_cv(
+    ladder: xr.Dataset,
+    arm: Any,
+    *,
+    metric: Any = None,
+    level: float = 0.95,
+    width: str | None = None,
+) -> xr.Dataset:
+    """One arm's level on new units, with a nested cross-validation interval.
+
+    Parameters
+    ----------
+    ladder
+        From ``grain_ladder(..., interval="nested_cv")``.
+    arm
+        An arm's whole label, or a list of them.
+    metric
+        By default the ladder's primary metric. A list adds a ``metric`` dimension.
+    level
+        The interval's confidence level.
+    width
+        By default the one that the ladder was fitted for.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over ``arm``: the plain cross-validated ``estimate``; ``center``, which is corrected
+        for each fit having seen only part of the units; ``lower``, ``upper``, ``se``, ``se_bates``
+        and ``n_variable``. Lazy for a lazy ladder.
+
+    Examples
+    --------
+    >>> row = gs.nested_cv(ladder, "week|elasticnet")
+    >>> bool(row["lower"] < row["center"] < row["upper"])
+    True
+    """
+    check_level(level)
+    ladder = as_ladder(ladder)
+    if isinstance(metric, list | tuple):
+        rows = [nested_cv(ladder, arm, metric=m, level=level, width=width) for m in metric]
+        return xr.concat(rows, "metric", data_vars="all", coords="minimal", compat="override")
+    ladder = ladder.isel(arm=arm_positions(ladder, arm))
+    columns = nested_columns(ladder, metric, np.arange(ladder.sizes["arm"]), None, width)
+    columns = {name: column.rename(contrast="arm") for name, column in columns.items()}
+    warn_of_failed_fits(ladder)
+    scores = scores_of(ladder, metric)
+    by_variable = scores.mean("fold")
+    center = columns["center"]
+    bounds = t_interval(center, columns["se"], columns["df"], TOLERANCE * abs(center), level)
+    del bounds["interval_p"]
+    return xr.Dataset(
+        {
+            "estimate": by_variable.mean("variable"),
+            "center": center,
+            **bounds,
+            "se_bates": columns["se_bates"],
+            "n_variable": by_variable.count("variable"),
+        },
+        coords={"metric": scores.name},
+        attrs={"level": level, "width": chosen_width(ladder, width)},
+    )

@@ -1,0 +1,307 @@
+"""McNemar's and Cochran's tests on predictions stacked along "arm"."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import chdtrc
+
+from .._align import align_like, apply_kernel, as_dims, labelled
+from .._errors import InputError, check_choice, check_level, warn
+from .._kernels import discordance
+from .._labels import labels_of
+from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
+from .inputs import arm_pairs, pair_coords
+
+INDEPENDENT = ("corrected", "uncorrected", "exact", "midp")
+CLUSTERED = ("obuchowski", "durkalski")
+SUBSETS = {None: -1, "absence": 0, "presence": 1}
+COUNTS = ("both_right", "only_a", "only_b", "both_wrong", "n_missing")
+EXACT_BELOW = 25
+
+
+def mcnemar_test(
+    prediction: xr.DataArray | xr.Dataset,
+    observed: Any,
+    a: Any,
+    b: Any,
+    *,
+    dim: Any = "unit",
+    method: str = "auto",
+    cluster: Any = None,
+    threshold: Any = None,
+    subset: str | None = None,
+    level: float = 0.95,
+) -> xr.Dataset:
+    """Test whether two arms classify the same units equally well.
+
+    This compares these fitted models on these units, not the procedures that made them.
+
+    Parameters
+    ----------
+    prediction
+        Class labels, or probabilities, with the arms stacked along ``arm``; or a ladder.
+    observed
+        The true labels, matched by label. None takes a ladder's own.
+    a, b
+        An arm's whole label each, or lists of equal length.
+    dim
+        What to count over: a dimension, several, or a stacked one. The others are kept.
+    method
+        ``"corrected"``, ``"uncorrected"``, ``"exact"``, ``"midp"``, ``"obuchowski"`` or
+        ``"durkalski"``. ``"auto"`` is Obuchowski's with clusters, otherwise exact under 25
+        disagreements, otherwise corrected.
+    cluster
+        A Series or DataArray over unit, or a coordinate's name. By default it is a ladder's
+        groups, or the unit when variables are pooled.
+    threshold
+        For probabilities: a number, a DataArray, or ``"crossfit"`` for the best TSS cut of the
+        other folds' predictions.
+    subset
+        ``"presence"`` compares sensitivity and ``"absence"`` specificity.
+    level
+        The interval's confidence level.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over ``contrast`` and the dimensions left: ``both_right``, ``only_a``, ``only_b``,
+        ``both_wrong``; ``n_missing``, the pairs left out; the accuracy ``difference`` a - b with
+        ``lower`` and ``upper``; ``statistic``, ``p_value`` and ``method``. Lazy for dask input.
+
+    Examples
+    --------
+    >>> gs.mcnemar_test(ladder, None, "week|elasticnet", "month|elasticnet",
+    ...                 dim=("unit", "variable"), threshold="crossfit")["method"].item()
+    'obuchowski'
+    """
+    method = "midp" if method == "mid-p" else method
+    check_choice("method", method, ("auto", *INDEPENDENT, *CLUSTERED))
+    check_choice("subset", subset, SUBSETS)
+    check_level(level)
+    prediction, observed = observed_like(prediction, observed)
+    dims = _counted_dims(dim, prediction)
+    first, second = arm_pairs(prediction, a, b)
+    coords = pair_coords(prediction, first, second)
+    clusters = _clusters(prediction, dims, cluster, method)
+    if method == "auto" and clusters is not None:
+        method = "obuchowski"
+    needs_presence = threshold is not None or subset is not None
+    if needs_presence and observed.dtype.kind in "UST":
+        raise InputError("threshold= and subset= need observations that are 0/1, not text.")
+    classes = {
+        arm: as_classes(prediction.isel(arm=slice(arm, arm + 1)), observed, threshold).isel(arm=0)
+        for arm in {*first, *second}
+    }
+    of_arm = [name for name, coord in prediction.coords.items() if "arm" in coord.dims]
+    rows = []
+    for pair in zip(first, second, strict=True):
+        arrays = [classes[arm].drop_vars(of_arm) for arm in pair] + [observed]
+        tallies, *sums = count_pairs(arrays, dims, SUBSETS[subset], clusters)
+        inputs = [(tallies, ["tally"]), (_totals(tallies), ["tally"])]
+        columns = apply_kernel(
+            _test,
+            inputs + [(part, ["cluster"]) for part in sums],
+            [(int, ())] * 5 + [(float, ())] * 5 + [(object, ())],
+            method=method,
+            level=level,
+            needs_presence=needs_presence,
+        )
+        names = *COUNTS, "difference", "lower", "upper", "statistic", "p_value", "method"
+        rows.append(xr.Dataset(dict(zip(names, columns, strict=True))))
+    joined = (
+        rows[0].expand_dims("contrast")
+        if len(rows) == 1
+        else xr.concat(rows, "contrast", data_vars="all", coords="minimal", compat="override")
+    )
+    return joined.assign_coords(coords).assign_attrs(level=level)
+
+
+def _counted_dims(dim: Any, prediction: xr.DataArray) -> list[Hashable]:
+    labels_of(prediction, "arm", "prediction")
+    dims = as_dims(dim, prediction)
+    if "arm" in dims:
+        raise InputError("dim names what is counted over, such as 'unit', and cannot be 'arm'.")
+    return dims
+
+
+def _totals(tallies: xr.DataArray) -> xr.DataArray:
+    return xr.DataArray(tallies.variable.sum([d for d in tallies.dims if d != "tally"]))
+
+
+def _own_clusters(prediction: xr.DataArray, dims: list[Hashable]) -> xr.DataArray | None:
+    """The groups or units that several counted rows share, if any do."""
+    n_rows = np.prod([prediction.sizes[dim] for dim in dims])
+    for name in ("group", "unit"):
+        if name in prediction.coords or name in prediction.dims:
+            labels = prediction[name]
+            if labels.ndim and set(labels.dims) <= set(dims):
+                return labels if len(pd.unique(labels.values.ravel())) < n_rows else None
+    return None
+
+
+def _clusters(
+    prediction: xr.DataArray, dims: list[Hashable], cluster: Any, method: str
+) -> xr.Variable | None:
+    """Each row's cluster, counting from 0."""
+    if cluster is None:
+        cluster = _own_clusters(prediction, dims)
+        pooled = len(dims) > 1 or isinstance(prediction.indexes.get(dims[0]), pd.MultiIndex)
+        has_units = "unit" in prediction.coords or "unit" in prediction.dims
+        if method in INDEPENDENT:
+            if cluster is not None:
+                warn(
+                    f"method={method!r} treats rows that share a {cluster.name} as independent, "
+                    "which overstates the evidence. method='auto' allows for them."
+                )
+            return None
+        if cluster is None and pooled and not has_units:
+            raise InputError(
+                "Rows are pooled, and no dimension is called 'unit'. Name what they share with "
+                "cluster=, or choose a method such as 'corrected' if they are independent."
+            )
+        if cluster is None:
+            if method == "auto":
+                return None
+            cluster = xr.DataArray(np.arange(prediction.sizes[dims[0]]), dims=dims[:1])
+    elif method in INDEPENDENT:
+        raise InputError(f"method={method!r} ignores clusters. Use 'obuchowski' or 'durkalski'.")
+    elif isinstance(cluster, str):
+        check_choice("cluster", cluster, dict.fromkeys([*prediction.coords, *prediction.dims]))
+        cluster = prediction[cluster]
+    elif isinstance(labelled(cluster), xr.DataArray):
+        cluster = align_like(labelled(cluster), prediction, "cluster", "prediction")
+    else:
+        raise InputError("cluster must be a Series or DataArray over unit, or a coordinate's name.")
+    codes = pd.factorize(cluster.values.ravel())[0]
+    if not cluster.ndim or not set(cluster.dims) <= set(dims) or (codes < 0).any():
+        raise InputError(f"cluster must label every row along the counted dimensions, {dims}.")
+    return xr.Variable(cluster.dims, codes.reshape(cluster.shape))
+
+
+def count_pairs(
+    arrays: list[xr.DataArray], dims: list[Hashable], subset: int, clusters: xr.Variable | None
+) -> list[xr.DataArray]:
+    """Tallies of (a, b, observed) over `dims`, and with clusters their two sums.
+
+    Only some dims are counted inside a chunk; the rest are summed across chunks.
+    """
+    core = list(clusters.dims) if clusters is not None else ["unit" if "unit" in dims else dims[0]]
+    sizes = {dim: arrays[0].sizes[dim] for dim in core}
+    arrays = [x.expand_dims({d: n for d, n in sizes.items() if d not in x.dims}) for x in arrays]
+    outputs, new = [(np.int64, ["tally"])], {"tally": discordance.N_TALLIES}
+    codes = None if clusters is None else clusters.values.ravel()
+    if codes is not None:
+        outputs, new["cluster"] = outputs + [(np.int64, ["cluster"])] * 2, codes.max() + 1
+    counted = apply_kernel(
+        _count,
+        [(x, core) for x in arrays],
+        outputs,
+        new,
+        n_core=len(core),
+        subset=subset,
+        codes=codes,
+    )
+    rest = [dim for dim in dims if dim not in core]
+    return [part.sum(rest) if rest else part for part in ([counted] if codes is None else counted)]
+
+
+def _count(*arrays: np.ndarray, n_core: int, subset: int, codes: np.ndarray | None) -> Any:
+    if subset >= 0 and any(isinstance(label, str) for label in arrays[2].flat[:1]):
+        raise InputError("subset= needs observations that are 0/1, not text.")
+    (a, b, y), lead = as_rows(numeric_labels(*arrays), n_core)
+    tallies = discordance.tally(a, b, y, subset).reshape(*lead, discordance.N_TALLIES)
+    if codes is None:
+        return tallies
+    return tallies, *(
+        x.reshape(*lead, -1) for x in discordance.cluster_sums(a, b, y, subset, codes)
+    )
+
+
+def _test(
+    tallies: np.ndarray, totals: np.ndarray, *sums: np.ndarray,
+    method: str, level: float, needs_presence: bool,
+) -> tuple[np.ndarray, ...]:  # fmt: skip
+    check_labels(totals.reshape(-1), needs_presence)
+    counts = np.moveaxis(tallies[..., : len(COUNTS)], -1, 0)
+    b, c, n = counts[discordance.ONLY_A], counts[discordance.ONLY_B], counts[:4].sum(0)
+    used = np.full(np.shape(n), method, object)
+    if sums:
+        statistic, p, lower, upper = discordance.clustered_test(*sums, method, level)
+    else:
+        lower, upper = discordance.score_interval(b, c, n, level)
+        statistic, p = map(np.array, discordance.independent_test(
+            b, c, "corrected" if method == "auto" else method
+        ))  # fmt: skip
+        if method == "auto":
+            few = np.asarray(b + c < EXACT_BELOW)
+            statistic[few], p[few] = discordance.independent_test(b[few], c[few], "exact")
+            used[...] = "corrected"
+            used[few] = "exact"
+    tested = np.where(n > 0, 1.0, np.nan)
+    return *counts, (b - c) / (n * tested), lower, upper, statistic * tested, p * tested, used
+
+
+def cochran_q(
+    prediction: xr.DataArray | xr.Dataset,
+    observed: Any,
+    *,
+    dim: Any = "unit",
+    threshold: Any = None,
+) -> xr.Dataset:
+    """Test whether several arms classify the same units equally well.
+
+    Parameters
+    ----------
+    prediction, observed, dim, threshold
+        As in :func:`mcnemar_test`. Rows are taken as independent, and a row that any arm or the
+        observations lack is left out.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over the dimensions left: ``statistic``, ``df``, ``p_value``, ``n`` and ``n_missing``.
+
+    Examples
+    --------
+    >>> gs.cochran_q(ladder, None, threshold=0.5)["p_value"].dims
+    ('variable',)
+    """
+    prediction, observed = observed_like(prediction, observed)
+    dims, n_arms = _counted_dims(dim, prediction), prediction.sizes["arm"]
+    if n_arms < 2:
+        raise InputError("Cochran's Q needs at least two arms.")
+    if (shared := _own_clusters(prediction, dims)) is not None:
+        warn(
+            f"Cochran's Q treats rows that share a {shared.name} as independent, which overstates "
+            "the evidence. gs.mcnemar_test() allows for them."
+        )
+    right = apply_kernel(
+        _correctness,
+        [(as_classes(prediction, observed, threshold), []), (observed, [])],
+        [(np.float32, [])],
+        needs_presence=threshold is not None,
+    )
+    by_row = right.sum("arm", skipna=False).astype(float)
+    by_arm = right.where(by_row.notnull()).sum(dims, dtype=float)
+    total, n = by_arm.sum("arm"), by_row.count(dims)
+    spread = n_arms * total - (by_row**2).sum(dims)
+    between = (n_arms - 1) * (n_arms * (by_arm**2).sum("arm") - total**2)
+    statistic = (between / spread.where(spread > 0, 1.0)).where(n > 0)
+    return xr.Dataset(
+        {
+            "statistic": statistic,
+            "df": n_arms - 1,
+            "p_value": chdtrc(n_arms - 1, statistic),
+            "n": n,
+            "n_missing": by_row.isnull().sum(dims),
+        }
+    )
+
+
+def _correctness(p: np.ndarray, y: np.ndarray, *, needs_presence: bool) -> np.ndarray:
+    (p, y), shape = as_rows(numeric_labels(p, y), 0)
+    check_labels(discordance.tally(p.T, p.T, y.T, -1)[0], needs_presence)
+    return np.where((p == p) & (y == y), p == y, np.float32("nan")).reshape(shape)

@@ -1,0 +1,174 @@
+"""Verdicts on many arms at once."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._align import apply_kernel
+from .._errors import InputError, warn
+from .._features.calendar import NAMED_GRAINS
+from .contrast import contrast_table
+from .inputs import arm_positions, as_ladder, scores_of
+from .intervals import half_width
+
+_NAMED_BY_COARSENESS = NAMED_GRAINS[::-1]
+
+
+def compare_arms(
+    ladder: Any,
+    *,
+    metric: Any = None,
+    interval: str = "folds",
+    margin: float | None = None,
+    reference: Any = None,
+    level: float = 0.95,
+) -> xr.Dataset:
+    """Compare all pairs of arms, or each with a reference, holding the family-wise error rate.
+
+    Parameters
+    ----------
+    ladder
+        A ladder, or a DataArray of scores over (arm, variable, fold).
+    metric
+        By default the ladder's primary metric.
+    interval
+        ``"folds"``, ``"nested_cv"`` or ``"variables"``, as in :func:`paired_contrast`.
+    margin
+        The largest difference that does not matter, in the metric's units. Without it no pair can
+        be called equivalent.
+    reference
+        An arm to compare every other with, in place of all pairs.
+    level
+        The chance that all the intervals hold at once.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over ``contrast``: the columns of :func:`paired_contrast`, with ``lower`` and ``upper``
+        simultaneous (Bonferroni), ``p_adjusted``, and a's ``verdict``: "better", "worse",
+        "equivalent" or "inconclusive". Under TSS also ``auc_difference``, ``auc_lower``,
+        ``auc_upper``, ``auc_verdict`` and ``auc_disagrees``.
+
+        Over ``arm``: its level as ``score``; ``in_best_set``, true unless it is shown worse than
+        some other arm; and ``within_margin``, true if it is shown within the margin of every other.
+
+        Single labels: ``best``, and ``coarsest_adequate``, the coarsest arm that is within the
+        margin, or "" if there is none. ``result.drop_dims("arm").to_dataframe()`` is the table.
+
+    Examples
+    --------
+    >>> gs.compare_arms(ladder, margin=0.5)["coarsest_adequate"].item()
+    'month|elasticnet'
+    """
+    ladder = as_ladder(ladder)
+    if margin is not None and not 0 < margin < np.inf:
+        raise InputError(f"margin must be a positive difference such as 0.02, not {margin!r}.")
+    if isinstance(metric, list | tuple):
+        raise InputError("compare_arms gives verdicts under one metric. Call it once for each.")
+    n_arms = ladder.sizes.get("arm", 0)
+    if n_arms < 2:
+        raise InputError(
+            "There is nothing to compare: this needs an 'arm' dimension of two or more."
+        )
+    a, b = np.triu_indices(n_arms, 1)
+    shown = np.arange(len(a))
+    if reference is not None:
+        position = arm_positions(ladder, [reference])[0]
+        a, b = np.where(a == position, b, a), np.where(a == position, a, b)
+        shown = np.flatnonzero(b == position)
+    scores = scores_of(ladder, metric)
+    table = contrast_table(ladder, a, b, interval, metric, level)
+    options = {"sign": 1 if scores.attrs["greater_is_better"] else -1, "alpha": 1 - level}
+    options["margin"] = np.nan if margin is None else margin
+    result = _with_verdicts(table.isel(contrast=shown), options)
+    if str(scores.name).startswith("tss"):
+        result = _with_auc(result, ladder, a[shown], b[shown], interval, options)
+
+    by_arm = scores.mean("fold").mean("variable")
+    ranking = apply_kernel(
+        _rank_arms,
+        [*((table[name], ["contrast"]) for name in ("center", "se", "df")), (by_arm, ["arm"])],
+        [(bool, ["arm"]), (bool, ["arm"]), (object, ()), (object, ())],
+        a=a,
+        b=b,
+        labels=ladder["arm"].values.astype(object),
+        fineness=_fineness(ladder),
+        **options,
+    )
+    names = "in_best_set", "within_margin", "best", "coarsest_adequate"
+    result = result.assign({"score": by_arm, **dict(zip(names, ranking, strict=True))})
+    return result.assign_attrs({} if margin is None else {"margin": margin})
+
+
+def _judge(
+    center: np.ndarray, se: np.ndarray, df: np.ndarray, p: np.ndarray,
+    *, sign: int, alpha: float, margin: float,
+) -> tuple[np.ndarray, ...]:  # fmt: skip
+    family = np.maximum((~np.isnan(p)).sum(-1, keepdims=True), 1)
+    half = half_width(se, df, alpha / family)
+    verdict = np.select(
+        [np.abs(center) + half < margin, sign * center > half, sign * center < -half],
+        ["equivalent", "better", "worse"],
+        "inconclusive",
+    )
+    return center - half, center + half, np.minimum(family * p, 1), verdict.astype(object)
+
+
+def _with_verdicts(table: xr.Dataset, options: dict[str, Any]) -> xr.Dataset:
+    inputs = [(table[name], ["contrast"]) for name in ("center", "se", "df", "interval_p")]
+    outputs = [(dtype, ["contrast"]) for dtype in (float, float, float, object)]
+    judged = apply_kernel(_judge, inputs, outputs, **options)
+    names = "lower", "upper", "p_adjusted", "verdict"
+    return table.drop_vars("df").assign(dict(zip(names, judged, strict=True)))
+
+
+def _with_auc(
+    result: xr.Dataset, ladder: xr.Dataset, a: np.ndarray, b: np.ndarray,
+    interval: str, options: dict[str, Any],
+) -> xr.Dataset:  # fmt: skip
+    """TSS at its best cut is inflated by an amount that differs between arms, and AUC is not."""
+    if "roc_auc" not in ladder and "prediction" not in ladder:
+        warn("These TSS verdicts cannot be checked against AUC: the scores hold no roc_auc.")
+        return result
+    table = contrast_table(ladder, a, b, interval, "roc_auc", 1 - options["alpha"])
+    auc = _with_verdicts(table, options).drop_vars("metric")
+    columns = {f"auc_{name}": auc[name] for name in ("difference", "lower", "upper", "verdict")}
+    decided = result["verdict"] != "inconclusive"
+    columns["auc_disagrees"] = decided & (result["verdict"] != auc["verdict"])
+    return result.assign(columns)
+
+
+def _fineness(ladder: xr.Dataset) -> np.ndarray:
+    """Lower is coarser, and infinity is unknown."""
+    if "n_bins" in ladder.coords and (ladder["n_bins"].values > 0).all():
+        return ladder["n_bins"].values.astype(float)
+    grains = ladder["grain"].values if "grain" in ladder.coords else [""] * ladder.sizes["arm"]
+    order = {name: place for place, name in enumerate(_NAMED_BY_COARSENESS)}
+    return np.array([order.get(grain, np.inf) for grain in grains], float)
+
+
+def _rank_arms(
+    center: np.ndarray, se: np.ndarray, df: np.ndarray, score: np.ndarray, *,
+    a: np.ndarray, b: np.ndarray, labels: np.ndarray, fineness: np.ndarray,
+    sign: int, alpha: float, margin: float,
+) -> tuple[np.ndarray, ...]:  # fmt: skip
+    """Each arm against every other, so that it does not matter which one looked best.
+
+    A wrong claim needs one of the n - 1 comparisons with the truly best arm to miss.
+    """
+    n = len(labels)
+    lead, half = np.zeros((2, *score.shape, n))
+    lead[..., a, b], lead[..., b, a] = sign * center, -sign * center
+    half[..., a, b] = half[..., b, a] = half_width(se, df, alpha / (n - 1))
+    merit = np.where(np.isnan(score), -np.inf, sign * score)
+    scored = ~np.isnan(score)
+    within = ((lead - half > -margin) | ~scored[..., None, :]).all(-1) & scored
+    coarsest = np.where(within, fineness, np.inf).min(-1, keepdims=True)
+    candidate = within & (fineness == coarsest) & np.isfinite(fineness)
+
+    def top(allowed: np.ndarray) -> np.ndarray:
+        chosen = np.asarray(labels[np.where(allowed, merit, -np.inf).argmax(-1)], object)
+        return np.where(allowed.any(-1), chosen, "")
+
+    return ~(lead + half < 0).any(-1), within, top(scored), top(candidate)

@@ -1,0 +1,1 @@
+"""Array kernels. They know nothing of xarray or dask."""

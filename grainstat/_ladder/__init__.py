@@ -1,0 +1,1 @@
+"""The ladder Dataset: its layout, and the ways to make one."""

@@ -1,0 +1,171 @@
+"""New ladders from existing ones, without refitting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._errors import InputError, a_few, warn
+from .._labels import match, natural_codes, unique_index
+from .._scoring.metrics import BUILT_IN, as_metrics
+from .outside import scored
+from .schema import NESTED, ladder_attrs, metric_names, score_variable, scores_presence, settings_of
+
+
+def with_arm_dim(ladder: xr.Dataset) -> xr.Dataset:
+    """Undo what `.sel(arm=one)` and `.sel(variable=one)` do to a ladder's dimensions."""
+    owned = {
+        "variable": [name for name in ladder.data_vars if name != "nested_fold"],
+        "arm": [
+            name
+            for name in (*ladder.data_vars, "grain", "learner", "n_bins", "n_filled")
+            if name in ladder and name not in ("observed", "n_presence", "n_absence", "nested_fold")
+        ],
+    }
+    for dim, names in owned.items():
+        if dim in ladder.coords and dim not in ladder.dims:
+            grown = {
+                name: ladder[name].variable.set_dims((dim, *ladder[name].dims)) for name in names
+            }
+            label = np.array([ladder[dim].values.item()], ladder[dim].dtype)
+            coords = {name: grown.pop(name) for name in names if name in ladder.coords}
+            ladder = ladder.drop_vars(dim).assign(grown).assign_coords({**coords, dim: label})
+    return ladder
+
+
+def need_predictions(ladder: Any, purpose: str) -> xr.Dataset:
+    if not isinstance(ladder, xr.Dataset) or not {"prediction", "observed"} <= set(ladder):
+        raise InputError(
+            f"{purpose} needs a ladder with predictions, from gs.grain_ladder() or "
+            "gs.score_predictions(). Scores alone are not enough."
+        )
+    if not np.array_equal(np.unique(ladder["unit_fold"]), ladder["fold"]):
+        raise InputError(
+            f"{purpose} needs all of a ladder's folds, in order. Slice it by arm or variable only."
+        )
+    return with_arm_dim(ladder)
+
+
+def rescore(ladder: xr.Dataset, metrics: Any) -> xr.Dataset:
+    """Score a ladder's stored predictions under other metrics.
+
+    Parameters
+    ----------
+    ladder
+        A ladder with predictions. If they are dask-backed, the new scores are lazy.
+    metrics
+        Names, functions of (y, p), or results of :func:`metric`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The ladder with these metrics added, and the first of them as its primary metric.
+
+    Examples
+    --------
+    >>> gs.rescore(ladder, "brier").attrs["metric"]
+    'brier'
+    """
+    ladder, scorers = need_predictions(ladder, "Rescoring"), as_metrics(metrics)
+    presence, fold = scores_presence(ladder), natural_codes(ladder["unit_fold"])[0]
+    scores = {}
+    for metric in scorers:
+        if metric.presence and not presence:
+            raise InputError(
+                f"{metric.name} scores presence, and this ladder models an amount. "
+                "Use 'rmse', 'mae', 'r2' or 'poisson_deviance'."
+            )
+        cells = scored(ladder["prediction"], ladder["observed"], metric, fold, presence)
+        scores[metric.name] = score_variable(metric, cells.data)
+    return ladder.assign(scores).assign_attrs(metric=scorers[0].name)
+
+
+def like(ladder: xr.Dataset, first: xr.Dataset) -> xr.Dataset:
+    """`ladder` in `first`'s order, if they hold the same units, observations and folds."""
+    for dim in ("unit", "variable"):
+        order = match(ladder[dim].values, first[dim].values, dim, "one ladder", "the other")
+        ladder = ladder.isel({dim: order}).assign_coords({dim: first[dim].values})
+    same = {
+        "observations": ladder["observed"].variable.broadcast_equals(first["observed"].variable),
+        "fold maps": np.array_equal(ladder["unit_fold"], first["unit_fold"]),
+        "groups": np.array_equal(*(natural_codes(x["group"])[0] for x in (ladder, first))),
+        "kinds of response": scores_presence(ladder) == scores_presence(first),
+    }
+    if not all(same.values()):
+        raise InputError(
+            f"The ladders have different {' and '.join(k for k, ok in same.items() if not ok)}, so "
+            "their cells cannot be paired. Fit all arms with the same y and the same folds=."
+        )
+    return ladder
+
+
+def combine_ladders(ladders: Sequence[xr.Dataset]) -> xr.Dataset:
+    """Join the arms of ladders that share their units, observations and folds.
+
+    Parameters
+    ----------
+    ladders
+        Ladders with predictions and distinct arm labels. Any others are refused.
+
+    Returns
+    -------
+    xarray.Dataset
+        One ladder with every arm under every metric. Nested cross-validation is kept if all
+        hold the same one.
+
+    Examples
+    --------
+    >>> gs.combine_ladders([ladder.isel(arm=[1]), ladder.isel(arm=[0])])["arm"].values.tolist()
+    ['month|elasticnet', 'week|elasticnet']
+    """
+    if not isinstance(ladders, list | tuple) or not ladders:
+        raise InputError("Pass the ladders as a list: gs.combine_ladders([first, second]).")
+    parts = [need_predictions(ladder, "Combining") for ladder in ladders]
+    first = parts[0]
+    unique_index(np.concatenate([part["arm"].values for part in parts]), "arm", "the ladders")
+    parts = _with_all_metrics([first, *(like(part, first) for part in parts[1:])])
+    settings = settings_of(first)
+    settings["arms"] = {
+        k: v for part in parts for k, v in settings_of(part).get("arms", {}).items()
+    }
+    if any("nested_fold" in part for part in parts) and not all(
+        _same_nesting(p, first) for p in parts
+    ):
+        warn("The ladders do not all hold the same nested cross-validation, so it is left out.")
+        parts = [part.drop_vars([*NESTED, "repeat"], errors="ignore") for part in parts]
+        settings = {k: v for k, v in settings.items() if k not in ("width", "repeats")}
+    joined = xr.concat(
+        [part.drop_encoding() for part in parts],
+        "arm",
+        data_vars="minimal",
+        coords="minimal",
+        compat="override",
+        join="exact",
+    )
+    return joined.assign_attrs(ladder_attrs(first.attrs["metric"], settings))
+
+
+def _same_nesting(ladder: xr.Dataset, first: xr.Dataset) -> bool:
+    return (
+        "nested_fold" in ladder
+        and "nested_fold" in first
+        and ladder.sizes["slot"] == first.sizes["slot"]
+        and ladder["nested_fold"].variable.equals(first["nested_fold"].variable)
+    )
+
+
+def _with_all_metrics(parts: list[xr.Dataset]) -> list[xr.Dataset]:
+    names = list(dict.fromkeys(name for part in parts for name in metric_names(part)))
+    unshared = [
+        name
+        for name in names
+        if name not in BUILT_IN
+        and not all(name in p and p[name].attrs == parts[0][name].attrs for p in parts)
+    ]
+    if unshared:
+        raise InputError(
+            f"Not all the ladders hold the same {a_few(unshared)}. Add it with gs.rescore() first."
+        )
+    lacking = [[name for name in names if name not in part] for part in parts]
+    return [rescore(p, new) if new else p for p, new in zip(parts, lacking, strict=True)]

@@ -1,0 +1,155 @@
+"""The ladder's layout, and how one is put together."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._errors import InputError, a_few, warn
+from .._folds import Folds
+from .._labels import digest
+from .._learners.base import FAILED, NOT_CONVERGED
+from .._scoring.cells import class_counts
+from .._scoring.metrics import Metric
+from .._version import __version__
+
+FORMAT_VERSION = 1
+CELL = ("arm", "variable", "fold")
+INTERVALS = ("variables", "folds", "nested_cv")
+# The number of folds that the deepest fit of each nested-CV width leaves out.
+DEPTHS = {"bates": 2, "corrected": 3}
+DEFAULT_WIDTH = "corrected"
+
+# name: dims, dtype, meaning
+LAYOUT: dict[str, tuple[tuple[str, ...], Any, str]] = {
+    "fit_status": (CELL, np.int8, "how the fit for this cell went"),
+    "fit_error": (("arm", "variable"), object, "the first error of a failed fit, or empty"),
+    "prediction": (("arm", "variable", "unit"), np.float64, "held-out prediction"),
+    "observed": (("variable", "unit"), np.float64, "the response; NaN where not observed"),
+    "n_presence": (("variable", "fold"), np.int64, "observations in the fold that are not zero"),
+    "n_absence": (("variable", "fold"), np.int64, "observations in the fold that are zero"),
+    "nested_prediction": (
+        ("arm", "variable", "repeat", "slot", "unit"),
+        np.float64,
+        "prediction by each fit that leaves out the unit's fold",
+    ),
+    "nested_status": (("arm", "variable", "repeat"), np.int8, "the worst status of a nested fit"),
+    "nested_fold": (("repeat", "unit"), np.int64, "the unit's fold in each repeat"),
+    "grain": (("arm",), object, "the arm's grain, or empty"),
+    "learner": (("arm",), object, "the arm's learner"),
+    "n_bins": (("arm",), np.int64, "bins in the arm's features; 0 if not known"),
+    "n_filled": (("arm",), np.int64, "missing feature values, filled from training units"),
+    "unit_fold": (("unit",), np.int64, "the unit's fold"),
+    "group": (("unit",), None, "the unit's group; its own label if there are no groups"),
+}
+COORDINATES = ("grain", "learner", "n_bins", "n_filled", "unit_fold", "group")
+NESTED = ("nested_prediction", "nested_status", "nested_fold")
+_FLAGS = {
+    "flag_values": np.arange(4, dtype=np.int8),
+    "flag_meanings": "ok too_rare not_converged failed",
+}
+
+
+@dataclass(frozen=True)
+class ArmInfo:
+    label: str
+    grain: str
+    learner: str
+    n_bins: int = 0
+    n_filled: int = 0
+
+
+def variable_of(name: str, data: Any) -> xr.Variable:
+    dims, dtype, meaning = LAYOUT[name]
+    attrs = {"long_name": meaning, **(_FLAGS if name.endswith("_status") else {})}
+    return xr.Variable(dims, data if hasattr(data, "dask") else np.asarray(data, dtype), attrs)
+
+
+def score_variable(metric: Metric, data: Any) -> xr.Variable:
+    taken = {*LAYOUT, *CELL, "unit", "repeat", "slot", "block", "block_done"}
+    if metric.name in taken or "/" in metric.name or not metric.name[:1].isalpha():
+        raise InputError(
+            f"A metric cannot be called {metric.name!r}. Give it a name that starts with a letter, "
+            "has no '/', and is not one of the ladder's own."
+        )
+    attrs = {"greater_is_better": int(metric.greater_is_better), "definition": metric.definition}
+    return xr.Variable(CELL, data, attrs)
+
+
+def arm_coords(arms: Sequence[ArmInfo]) -> dict[str, Any]:
+    columns = {n: variable_of(n, [getattr(arm, n) for arm in arms]) for n in COORDINATES[:4]}
+    return {"arm": np.array([arm.label for arm in arms], dtype=object), **columns}
+
+
+def ladder_attrs(metric: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "metric": metric,
+        "grainstat_version": __version__,
+        "settings": json.dumps(settings, sort_keys=True),
+    }
+
+
+def assemble(
+    y: xr.DataArray,
+    folds: Folds,
+    arms: Sequence[ArmInfo],
+    metrics: Sequence[Metric],
+    results: Mapping[str, Any],
+    settings: Mapping[str, Any],
+) -> xr.Dataset:
+    """A ladder from `results`, which holds an array for each metric and each fitted variable."""
+    present, absent = class_counts(y.values, folds.fold)
+    arrays = {**results, "observed": y.values, "n_presence": present, "n_absence": absent}
+    variables = {m.name: score_variable(m, arrays.pop(m.name)) for m in metrics}
+    variables |= {name: variable_of(name, arrays[name]) for name in LAYOUT if name in arrays}
+    coords = {
+        **arm_coords(arms),
+        "variable": y["variable"].values,
+        "fold": np.arange(1, folds.n_folds + 1),
+        "unit": y["unit"].values,
+        "unit_fold": variable_of("unit_fold", folds.fold + 1),
+        "group": variable_of("group", folds.group_labels),
+    }
+    if "nested_fold" in arrays:
+        coords["repeat"] = np.arange(1, len(arrays["nested_fold"]) + 1)
+    inputs = digest(y["variable"].values, y["unit"].values, y.values, folds.fold, folds.group)
+    attrs = {**ladder_attrs(metrics[0].name, settings), "input_digest": inputs}
+    return xr.Dataset(variables, coords, attrs)
+
+
+def settings_of(ladder: xr.Dataset) -> dict[str, Any]:
+    return json.loads(ladder.attrs.get("settings", "{}"))
+
+
+def scores_presence(ladder: xr.Dataset) -> bool:
+    return settings_of(ladder).get("response", "presence") == "presence"
+
+
+def metric_names(ladder: xr.Dataset) -> list[str]:
+    names = [
+        str(name)
+        for name, data in ladder.data_vars.items()
+        if name not in LAYOUT and {"variable", "fold"} <= set(data.dims)
+    ]
+    return sorted(names, key=lambda name: name != ladder.attrs.get("metric"))
+
+
+def warn_of_bad_fits(ladder: xr.Dataset) -> None:
+    status = ladder["fit_status"].max("fold")
+    if "nested_status" in ladder:
+        status = np.maximum(status, ladder["nested_status"].max("repeat"))
+    worst = status.transpose("arm", "variable").values
+    for flag, what in ((FAILED, "failed"), (NOT_CONVERGED, "did not converge")):
+        arm, variable = np.nonzero(worst == flag)
+        if len(arm):
+            first = ladder.isel(arm=arm[0], variable=variable[0])
+            why = f" The first error: {first['fit_error'].values}" if flag == FAILED else ""
+            warn(
+                f"Fits {what} for {len(set(variable))} variable(s) "
+                f"({a_few(ladder['variable'].values[np.unique(variable)])}) in "
+                f"{a_few(ladder['arm'].values[np.unique(arm)])}; see fit_status.{why}"
+            )

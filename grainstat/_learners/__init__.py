@@ -1,0 +1,36 @@
+"""Learners, and how users name them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import InputError, a_few
+from .base import Learner
+from .estimator import Estimator
+
+
+def as_learners(learners: Any) -> dict[str, Learner]:
+    if isinstance(learners, Mapping):
+        named = [(str(name), _as_learner(learner)) for name, learner in learners.items()]
+    else:
+        listed = learners if isinstance(learners, list | tuple) else [learners]
+        named = [(learner.name, learner) for learner in map(_as_learner, listed)]
+    if not named:
+        raise InputError("No learner was given. Pass one, such as gs.elasticnet().")
+    if len(dict(named)) < len(named):
+        raise InputError(
+            f"Two learners have the same name ({a_few(name for name, _ in named)}). "
+            "Name them yourself with a dict: {'lasso': ..., 'ridge': ...}."
+        )
+    return dict(named)
+
+
+def _as_learner(learner: Any) -> Learner:
+    if isinstance(learner, Learner):
+        return learner
+    predicts = any(hasattr(learner, m) for m in ("predict", "predict_proba", "decision_function"))
+    if isinstance(learner, type) or not (hasattr(learner, "fit") and predicts):
+        raise InputError(
+            f"{learner!r} is not a learner. Pass gs.elasticnet() or a scikit-learn estimator "
+            "such as LogisticRegression(), with its brackets."
+        )
+    return Estimator(learner)

@@ -1,0 +1,78 @@
+"""The response table, checked and put in one canonical form."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ._errors import InputError, a_few
+from ._labels import kept_labels, labels_of, natural_order, unique_index
+
+
+def as_response(y: Any) -> xr.DataArray:
+    """`y` as float64 (variable, unit), both sorted by label so input order cannot matter."""
+    if isinstance(y, pd.Series):
+        y = y.to_frame(name="y" if y.name is None else y.name)
+    if isinstance(y, pd.DataFrame):
+        units, variables = y.index.to_numpy(), y.columns.to_numpy()
+        values = _numbers(y)
+    elif isinstance(y, xr.DataArray) and y.ndim == 2:
+        units, variables = labels_of(y, "unit", "y"), labels_of(y, "variable", "y")
+        values = y.transpose("variable", "unit").to_numpy()
+        if values.dtype.kind not in "fiub":
+            values = _numbers(pd.DataFrame(values.T, columns=variables))
+    else:
+        raise InputError(
+            "y must be a DataFrame indexed by unit with one column for each variable, "
+            "or a DataArray with the dimensions 'unit' and 'variable'."
+        )
+    if not values.size:
+        raise InputError("y is empty. It needs at least one unit and one variable.")
+    rows = natural_order(unique_index(variables, "variable", "y"))
+    columns = natural_order(unique_index(units, "unit", "y"))
+    return xr.DataArray(
+        values[np.ix_(rows, columns)].astype(np.float64, copy=False),
+        dims=("variable", "unit"),
+        coords={"variable": kept_labels(variables)[rows], "unit": kept_labels(units)[columns]},
+    )
+
+
+def _numbers(table: pd.DataFrame) -> np.ndarray:
+    values = np.empty(table.shape[::-1])
+    for row, (name, column) in zip(values, table.items(), strict=True):
+        try:
+            row[:] = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"y's column {name!r} is not numeric (it holds {a_few(column.unique(), 3)}). "
+                "If it names the units, make it the index with .set_index(); otherwise code "
+                "presence as 1 and absence as 0."
+            ) from None
+    return values
+
+
+def is_presence(y: np.ndarray) -> np.ndarray:
+    return (y == 0) | (y == 1) | np.isnan(y)
+
+
+def check_values(y: xr.DataArray, valid: np.ndarray, needed: str, remedy: str) -> None:
+    if not valid.all():
+        variables = y["variable"].values[~valid.all(axis=1)]
+        raise InputError(
+            f"y must be {needed}, but {len(variables)} variable(s) ({a_few(variables)}) hold "
+            f"values such as {a_few(np.unique(y.values[~valid])[:3])}. {remedy}"
+        )
+
+
+def check_response(y: xr.DataArray, presence: bool) -> None:
+    if presence:
+        check_values(
+            y,
+            is_presence(y.values),
+            "0/1 (absent or present) for these learners and metrics",
+            "Turn counts into presence with (y > 0), or model abundance with a regressor and "
+            "metrics such as 'rmse'.",
+        )
+    else:
+        check_values(y, ~np.isinf(y.values), "finite", "Use NaN for a missing observation.")

@@ -1,0 +1,163 @@
+"""The metrics as functions over named dimensions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._align import align_like, apply_kernel, as_dims, labelled
+from .._errors import InputError, a_few
+from .._response import is_presence
+from .cells import called_present
+from .metrics import BUILT_IN, Metric, at_threshold
+
+_SHARED_DOC = """
+
+    Parameters
+    ----------
+    y, p
+        Observations and predictions: DataArrays or pandas objects, matched by label, or plain
+        arrays. A missing observation is left out; a missing prediction gives NaN.
+    dim
+        The dimension or dimensions to score over. By default it is ``"unit"``, or the only one,
+        or the last axis of plain arrays.{threshold}
+
+    Returns
+    -------
+    xarray.DataArray, or a number or array for plain input
+        NaN where the metric is undefined. Dask input gives a lazy result.
+
+    Examples
+    --------
+    >>> round(float(gs.{name}([0, 1, 0, 1], [0.1, 0.4, 0.45, 0.9])), 4)
+    {value}
+    """
+_THRESHOLD_DOC = "\n    threshold\n        Presence is ``p >= threshold``: a number or a DataArray."
+
+
+def _documented(value: float) -> Callable[[Any], Any]:
+    def complete(function: Any) -> Any:
+        threshold = _THRESHOLD_DOC if "threshold" in function.__annotations__ else ""
+        shared = _SHARED_DOC.format(name=function.__name__, value=value, threshold=threshold)
+        function.__doc__ = (function.__doc__ or "") + shared
+        return function
+
+    return complete
+
+
+def _checked_score(y: Any, p: Any, *cut: Any, metric: Metric, n_dims: int = 1) -> np.ndarray:
+    try:
+        y, p = np.broadcast_arrays(np.asarray(y, np.float64), np.asarray(p, np.float64))
+    except (TypeError, ValueError) as fault:
+        raise InputError(f"y and p must be numbers of matching shape: {fault}") from None
+    if metric.presence and not is_presence(y).all():
+        raise InputError(
+            f"{metric.name} needs y to be 0/1, but it holds {a_few(np.unique(y[~is_presence(y)]))}. "
+            "The observations come first; turn counts into presence with (y > 0)."
+        )
+    if cut:
+        y, p = np.broadcast_arrays(y, called_present(p, np.asarray(cut[0], np.float64)))
+    shape = (*y.shape[: y.ndim - n_dims], int(np.prod(y.shape[y.ndim - n_dims :])))
+    return metric.score(y.reshape(shape), p.reshape(shape))
+
+
+def _evaluate(name: str, y: Any, p: Any, dim: Any, threshold: Any = None) -> Any:
+    metric = BUILT_IN[name] if threshold is None else at_threshold(name, 0.5)
+    y, p = labelled(y), labelled(p)
+    cuts = [] if threshold is None else [threshold]
+    if not (isinstance(y, xr.DataArray) and isinstance(p, xr.DataArray)):
+        if dim is not None:
+            raise InputError("dim= needs both y and p as DataArrays or pandas objects.")
+        return _checked_score(y, p, *cuts, metric=metric)[()]
+    dims = as_dims((y.dims[0] if y.ndim == 1 else "unit") if dim is None else dim, p)
+    others = [align_like(y, p, "y", "p")]
+    for cut in cuts:
+        if np.ndim(cut) and not isinstance(cut, xr.DataArray):
+            raise InputError("threshold must be a number or a labelled DataArray.")
+        others.append(align_like(xr.DataArray(cut), p, "threshold", "p"))
+    as_dims(dims, others[0])
+    others = [o.expand_dims({d: p.sizes[d] for d in dims if d not in o.dims}) for o in others]
+    inputs = [(array, dims) for array in (others[0], p, *others[1:])]
+    score = apply_kernel(_checked_score, inputs, [(float, ())], metric=metric, n_dims=len(dims))
+    extra = {d: y[d] for d in y.dims if d in score.dims and d not in p.dims and d in y.coords}
+    score = score.assign_coords(extra).transpose(*(d for d in p.dims if d not in dims), ...)
+    return score.rename(name).assign_attrs(greater_is_better=int(metric.greater_is_better))
+
+
+@_documented(0.75)
+def roc_auc(y: Any, p: Any, dim: Any = None) -> Any:
+    """The chance that a presence outranks an absence, with half credit for ties."""
+    return _evaluate("roc_auc", y, p, dim)
+
+
+@_documented(0.5)
+def tss(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+    """Sensitivity + specificity - 1, at its best cut or at a given threshold."""
+    return _evaluate("tss", y, p, dim, threshold)
+
+
+@_documented(0.8333)
+def average_precision(y: Any, p: Any, dim: Any = None) -> Any:
+    """The mean precision at the cuts that admit each presence."""
+    return _evaluate("average_precision", y, p, dim)
+
+
+@_documented(0.1456)
+def brier(y: Any, p: Any, dim: Any = None) -> Any:
+    """The mean squared error of probabilities. Lower is better."""
+    return _evaluate("brier", y, p, dim)
+
+
+@_documented(0.4312)
+def log_loss(y: Any, p: Any, dim: Any = None) -> Any:
+    """Minus the mean log-likelihood, with probabilities held 2e-16 from 0 and 1. Lower is better."""
+    return _evaluate("log_loss", y, p, dim)
+
+
+@_documented(0.5)
+def kappa(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+    """Cohen's agreement beyond chance, at a probability of 0.5 or a given threshold."""
+    return _evaluate("kappa", y, p, dim, threshold)
+
+
+@_documented(0.5)
+def sensitivity(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+    """The share of presences predicted present, at a probability of 0.5 or a given threshold."""
+    return _evaluate("sensitivity", y, p, dim, threshold)
+
+
+@_documented(1.0)
+def specificity(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+    """The share of absences predicted absent, at a probability of 0.5 or a given threshold."""
+    return _evaluate("specificity", y, p, dim, threshold)
+
+
+@_documented(0.75)
+def accuracy(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+    """The share of units predicted rightly, at a probability of 0.5 or a given threshold."""
+    return _evaluate("accuracy", y, p, dim, threshold)
+
+
+@_documented(0.3816)
+def rmse(y: Any, p: Any, dim: Any = None) -> Any:
+    """The root mean squared error. Lower is better."""
+    return _evaluate("rmse", y, p, dim)
+
+
+@_documented(0.3125)
+def mae(y: Any, p: Any, dim: Any = None) -> Any:
+    """The mean absolute error. Lower is better."""
+    return _evaluate("mae", y, p, dim)
+
+
+@_documented(0.4175)
+def r2(y: Any, p: Any, dim: Any = None) -> Any:
+    """One minus the squared error over the observations' own sum of squares."""
+    return _evaluate("r2", y, p, dim)
+
+
+@_documented(0.4358)
+def poisson_deviance(y: Any, p: Any, dim: Any = None) -> Any:
+    """The mean Poisson deviance, with predictions held at 2e-16 or more. Lower is better."""
+    return _evaluate("poisson_deviance", y, p, dim)

@@ -1,0 +1,185 @@
+"""What a metric is, the built-in ones, and users' own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError, a_few, check_choice, warn
+from .._kernels import losses, ranks
+
+Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    greater_is_better: bool
+    presence: bool | None  # whether it scores 0/1 data or amounts; None if it may do either
+    kernel: Scorer  # over the last axis
+    fast_deleted: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None
+    needs_probability: bool = False
+    crossfit: bool = False  # predictions are first cut at a threshold from the other folds
+    definition: str = "built-in"
+
+    def score(self, y: np.ndarray, p: np.ndarray) -> np.ndarray:
+        if self.needs_probability and ((p < 0) | (p > 1)).any():
+            raise InputError(
+                f"{self.name} needs probabilities, but the predictions run from {np.nanmin(p):g} "
+                f"to {np.nanmax(p):g}. Rescale them to 0..1, or use a rank metric such as roc_auc."
+            )
+        if self.name == "poisson_deviance" and (y < 0).any():
+            raise InputError("poisson_deviance needs observations of 0 or more. Use 'rmse'.")
+        return self.kernel(y, p)
+
+    def deleted(self, y: np.ndarray, p: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+        """(..., cluster): the score without each cluster in turn."""
+        if self.fast_deleted is not None:
+            return self.fast_deleted(y, p, cluster)
+        kept = [cluster != g for g in range(cluster.max() + 1)]
+        return np.stack([self.kernel(y[..., keep], p[..., keep]) for keep in kept], axis=-1)
+
+
+def _ranked(name: str, which: int, fast: bool = True) -> Metric:
+    deleted = partial(ranks.rank_score_deleted, which) if fast else None
+    return Metric(name, True, True, partial(ranks.rank_score, which), deleted)
+
+
+def _summed(name: str, greater: bool, presence: bool, sums: losses.Summed) -> Metric:
+    return Metric(name, greater, presence, sums.score, sums.deleted, needs_probability=presence)
+
+
+def at_threshold(name: str, threshold: float) -> Metric:
+    metric = _summed(name, True, True, losses.at_cut(name, threshold))
+    return replace(metric, needs_probability=False, definition=f"{name} at {threshold!r}")
+
+
+BUILT_IN = {
+    metric.name: metric
+    for metric in (
+        _ranked("roc_auc", ranks.AUC),
+        _ranked("tss", ranks.TSS),
+        replace(
+            at_threshold("tss", 0.5), name="tss_crossfit", crossfit=True, definition="built-in"
+        ),
+        _ranked("average_precision", ranks.AVERAGE_PRECISION, fast=False),
+        _summed("brier", False, True, losses.SQUARED_ERROR),
+        _summed("log_loss", False, True, losses.LOG_LOSS),
+        *(
+            _summed(name, True, True, losses.at_cut(name, 0.5))
+            for name in ("kappa", "sensitivity", "specificity", "accuracy")
+        ),
+        _summed("rmse", False, False, losses.RMSE),
+        _summed("mae", False, False, losses.MAE),
+        _summed("r2", True, False, losses.R2),
+        _summed("poisson_deviance", False, False, losses.POISSON_DEVIANCE),
+    )
+}
+
+
+def _row_by_row(function: Callable[..., float], y: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """Call a user's function on each row that can be scored."""
+    y, p = np.broadcast_arrays(y, p)
+    out = np.full(y.shape[:-1], np.nan)
+    for row in np.ndindex(out.shape):
+        seen = ~np.isnan(y[row])
+        observed, predicted = y[row][seen], p[row][seen]
+        if not seen.any() or np.isnan(predicted).any():
+            continue
+        try:
+            out[row] = function(observed, predicted)
+        except (ValueError, ZeroDivisionError):
+            if np.ptp(observed):  # with one class only, many metrics raise to say "undefined"
+                raise
+    return out
+
+
+def metric(
+    function: Callable[..., float] | str,
+    *,
+    name: str | None = None,
+    greater_is_better: bool | None = None,
+    threshold: float | None = None,
+) -> Metric:
+    """Make a metric from your own function, or from a built-in one at another threshold.
+
+    Parameters
+    ----------
+    function
+        A function of one cell's observations and predictions that returns a number; or one of
+        ``"tss"``, ``"kappa"``, ``"sensitivity"``, ``"specificity"`` and ``"accuracy"``.
+    name
+        Its name in the ladder. By default the function's, or such as ``"kappa_at_0.3"``.
+    greater_is_better
+        The direction of your function. If it is not given, higher is taken as better, with a
+        warning.
+    threshold
+        For a built-in name: presence is predicted from this value up.
+
+    Returns
+    -------
+    metric
+        To list in ``metrics=``, or to pass as ``metric=``.
+
+    Examples
+    --------
+    >>> gs.metric(lambda y, p: abs(y - p).max(), name="worst", greater_is_better=False).name
+    'worst'
+    """
+    if isinstance(function, str):
+        check_choice("function", function, losses.AT_CUT)
+        if threshold is None or not np.isfinite(threshold):
+            raise InputError(f"Give {function} a threshold, or name it in metrics= as it stands.")
+        made = at_threshold(function, float(threshold))
+        return replace(made, name=name or f"{function}_at_{threshold:g}")
+    if not callable(function) or threshold is not None:
+        raise InputError("Pass a function of (y, p), or a built-in metric's name and a threshold.")
+    name = name or getattr(function, "__name__", "metric").strip("<>")
+    if greater_is_better is None:
+        greater_is_better = getattr(function, "greater_is_better", None)
+    if greater_is_better is None:
+        warn(
+            f"Higher values of {name!r} are taken as better. State the direction with "
+            "gs.metric(function, greater_is_better=...)."
+        )
+    definition = f"function {getattr(function, '__qualname__', type(function).__name__)}"
+    greater = greater_is_better is None or bool(greater_is_better)
+    return Metric(name, greater, None, partial(_row_by_row, function), definition=definition)
+
+
+def as_metric(given: Any) -> Metric:
+    if isinstance(given, Metric):
+        return given
+    if callable(given) and getattr(given, "__module__", "").startswith("grainstat."):
+        given = given.__name__
+    if callable(given):
+        return metric(given)
+    check_choice("metric", given, BUILT_IN)
+    return BUILT_IN[given]
+
+
+def as_metrics(given: Any) -> list[Metric]:
+    if isinstance(given, Mapping):
+        metrics = [_renamed(item, str(name)) for name, item in given.items()]
+    else:
+        metrics = [as_metric(m) for m in (given if isinstance(given, list | tuple) else [given])]
+    names = [m.name for m in metrics]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Give at least one metric, each with its own name, not [{a_few(names)}].")
+    for m in metrics:
+        if m.name in BUILT_IN and m is not BUILT_IN[m.name]:
+            raise InputError(
+                f"{m.name!r} is the name of a built-in metric. Give yours another with "
+                "gs.metric(function, name=...)."
+            )
+    return metrics
+
+
+def _renamed(given: Any, name: str) -> Metric:
+    made = as_metric(given)
+    if made.name == name:
+        return made
+    known_as = made.name if made.definition == "built-in" else made.definition
+    return replace(made, name=name, definition=known_as)

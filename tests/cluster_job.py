@@ -1,0 +1,38 @@
+"""A run that the cluster tests interrupt. As a script: ADDRESS FOLDER."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from distributed import Client
+from helpers import MeanDifference, fit, small_study
+
+
+class Logged(MeanDifference):
+    """Notes each fit in a file, takes its time, and fails on a species with few presences."""
+
+    def __init__(self, folder):
+        self.folder = str(folder)
+
+    def fit(self, x, y):
+        with open(Path(self.folder, "fits.log"), "a") as log:
+            print(os.getpid(), file=log)
+        time.sleep(0.03)
+        if y.mean() < 0.1:
+            raise RuntimeError("too few for me")
+        return super().fit(x, y)
+
+
+def run(folder, **options):
+    x, y = small_study(n_variables=8)
+    y["sp3"] = np.arange(60) < 4
+    return fit(x, y, {"m": Logged(folder)}, block_size=1, **options)
+
+
+if __name__ == "__main__":
+    from cluster_job import run  # so that workers know the learner under one name
+
+    with Client(sys.argv[1]):
+        run(sys.argv[2], store=Path(sys.argv[2], "run.zarr"))

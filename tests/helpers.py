@@ -1,0 +1,50 @@
+"""Small studies and learners that many tests share."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import expit
+
+import grainstat as gs
+
+WEEK, MONTH = "week|elasticnet", "month|elasticnet"
+
+
+class MeanDifference:
+    """A deterministic, quick classifier: project on the difference of the class means."""
+
+    def fit(self, x, y):
+        self.centre_, self.direction_ = x.mean(0), x[y == 1].mean(0) - x[y == 0].mean(0)
+        return self
+
+    def predict_proba(self, x):
+        p = expit(((x - self.centre_) * self.direction_).sum(1) / 4)
+        return np.column_stack([1 - p, p])
+
+
+def small_study(n=60, n_variables=4, seed=0, effect=1.5):
+    """Features of a fine and a coarse grain, and the species."""
+    rng = np.random.default_rng(seed)
+    units = [f"u{i}" for i in range(n)]
+    fine = rng.normal(size=(n, 6))
+    chance = expit(effect * fine[:, np.arange(n_variables) % 6] - 0.4)
+    y = pd.DataFrame(rng.random(chance.shape) < chance, units, dtype=int).add_prefix("sp")
+    coarse = fine.reshape(n, 2, 3).mean(2)
+    return {"fine": pd.DataFrame(fine, units), "coarse": pd.DataFrame(coarse, units)}, y
+
+
+def fit(x, y, learners=None, folds=None, **options):
+    folds = gs.fold_map(y, 4) if folds is None else folds
+    return gs.grain_ladder(
+        x, y, learners or {"m": MeanDifference()}, folds, verbose=False, **options
+    )
+
+
+def cells(values, arms=None, **attrs):
+    values = np.asarray(values, float)
+    arms = arms or list("abcdefgh"[: len(values)])
+    return xr.DataArray(values, {"arm": arms}, ("arm", "variable", "fold"), attrs=attrs)
+
+
+def refuse_to_compute(*_, **__):
+    raise AssertionError("something was computed")

@@ -1,0 +1,198 @@
+"""Real `dask scheduler` and `dask worker` processes on 127.0.0.1."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cluster_job
+import dask
+import pytest
+import xarray as xr
+import zarr
+from distributed import Client
+from helpers import MeanDifference, fit, small_study
+from sklearn.ensemble import RandomForestClassifier
+from threadpoolctl import threadpool_info
+
+import grainstat as gs
+from grainstat._engine.ladder import make_study
+from grainstat._engine.plan import fit_block
+from grainstat._engine.tasks import Job, build_graph
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::grainstat.GrainstatWarning"),
+    pytest.mark.xdist_group("cluster"),
+]
+N_BLOCKS, FITS_PER_BLOCK = 16, 4
+
+
+def start(*arguments):
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)], env=environment, stderr=subprocess.DEVNULL
+    )
+
+
+def wait_until(condition):
+    deadline = time.time() + 120
+    while not condition():
+        assert time.time() < deadline
+        time.sleep(0.02)
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.file, self.folder = folder / "scheduler.json", folder
+        self.processes = [
+            start("-m", "dask", "scheduler", "--host", "127.0.0.1", "--port", 0, "--no-dashboard",
+                  "--dashboard-address", "127.0.0.1:0", "--scheduler-file", self.file)
+        ]  # fmt: skip
+
+    def add_worker(self):
+        self.processes.append(
+            start("-m", "dask", "worker", "--scheduler-file", self.file, "--host", "127.0.0.1",
+                  "--nthreads", 1, "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0",
+                  "--local-directory", self.folder)
+        )  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    try:
+        cluster.add_worker(), cluster.add_worker()
+        # Not as a context manager, which would make it the scheduler of every test here.
+        cluster.client = Client(scheduler_file=str(cluster.file), set_as_default=False, timeout=120)
+        cluster.client.wait_for_workers(2, timeout=120)
+        yield cluster
+        cluster.client.close()
+    finally:
+        for process in cluster.processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory):
+    return cluster_job.run(tmp_path_factory.mktemp("plain"))
+
+
+def on(cluster, function, *arguments, **options):
+    with dask.config.set(scheduler=cluster.client):
+        return function(*arguments, **options)
+
+
+def fits_logged(folder):
+    log = folder / "fits.log"
+    return log.read_text().split() if log.exists() else []
+
+
+def resume_and_check(cluster, folder, uninterrupted):
+    """Only unfinished blocks are fitted, and the result is the uninterrupted one."""
+    wait_until(
+        lambda: (
+            not any(cluster.client.run(lambda dask_worker: len(dask_worker.active_keys)).values())
+        )
+    )
+    done = int(zarr.open_group(folder / "run.zarr", mode="r")["block_done"][:].sum())
+    before = len(fits_logged(folder))
+    assert 0 < done < N_BLOCKS
+    with pytest.raises(gs.InputError, match="unfinished"):
+        gs.load(folder / "run.zarr")
+    resumed = on(cluster, cluster_job.run, folder, store=folder / "run.zarr")
+    assert len(fits_logged(folder)) - before == (N_BLOCKS - done) * FITS_PER_BLOCK
+    xr.testing.assert_equal(resumed, uninterrupted)
+
+
+def test_every_scheduler_gives_identical_results(cluster):
+    x, y = small_study(n_variables=3)
+    arguments = x, y, [gs.elasticnet(), RandomForestClassifier(2)], gs.fold_map(y, 8)
+    with dask.config.set(scheduler="sync"):
+        expected = fit(*arguments)
+    xr.testing.assert_identical(fit(*arguments, block_size=2), expected)
+    xr.testing.assert_identical(on(cluster, fit, *arguments, block_size=1), expected)
+    selections = gs.select_grain, x, y, MeanDifference(), gs.fold_map(y, 3)
+    xr.testing.assert_identical(on(cluster, *selections), selections[0](*selections[1:]))
+
+
+def test_a_learner_that_raises_for_one_species(cluster, tmp_path, uninterrupted):
+    with pytest.warns(gs.GrainstatWarning, match="'sp3'.*too few for me"):
+        ladder = on(cluster, cluster_job.run, tmp_path, store=tmp_path / "run.zarr")
+    assert ladder["fit_status"].max(["arm", "fold"]).values.tolist() == [0, 0, 0, 3, 0, 0, 0, 0]
+    assert len(set(fits_logged(tmp_path))) == 2
+    xr.testing.assert_equal(ladder, uninterrupted)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_the_driver_is_stopped_and_rerun(cluster, tmp_path, uninterrupted, how):
+    driver = start(cluster_job.__file__, cluster.client.scheduler.address, tmp_path)
+    try:
+        wait_until(lambda: len(fits_logged(tmp_path)) >= 3 * FITS_PER_BLOCK)
+    finally:
+        driver.send_signal(how)
+        driver.wait()
+    wait_until(lambda: not any(cluster.client.processing().values()))
+    resume_and_check(cluster, tmp_path, uninterrupted)
+
+
+def test_a_write_that_fails(cluster, tmp_path, uninterrupted):
+    def break_writes():
+        original = zarr.Array.__setitem__
+
+        def failing(array, where, values):
+            zarr.written = getattr(zarr, "written", 0) + 1
+            if zarr.written == 16:  # in the middle of a block
+                raise OSError("No space left on device")
+            original(array, where, values)
+
+        zarr.Array.__setitem__ = failing
+
+    cluster.client.run(break_writes)
+    with pytest.raises(OSError, match="No space"):
+        on(cluster, cluster_job.run, tmp_path, store=tmp_path / "run.zarr")
+    wait_until(lambda: not any(cluster.client.processing().values()))
+    cluster.client.run(lambda: setattr(zarr, "written", 100))
+    resume_and_check(cluster, tmp_path, uninterrupted)
+
+
+def test_a_worker_killed_mid_run(cluster, tmp_path, uninterrupted):
+    def kill_one():
+        wait_until(lambda: len(fits_logged(tmp_path)) >= 3 * FITS_PER_BLOCK)
+        cluster.processes[-1].kill()
+
+    with ThreadPoolExecutor() as pool:
+        killed = pool.submit(kill_one)
+        ladder = on(cluster, cluster_job.run, tmp_path, store=tmp_path / "run.zarr")
+        killed.result()
+    cluster.add_worker()
+    xr.testing.assert_equal(ladder, uninterrupted)
+    assert len(fits_logged(tmp_path)) <= (N_BLOCKS + 1) * FITS_PER_BLOCK
+
+
+def test_features_enter_the_graph_once_for_each_grain():
+    x, y = small_study()
+    learners = {"a": MeanDifference(), "b": gs.elasticnet()}
+    study, arms = make_study(x, y, learners, None, "tss", "folds", 1, "bates", 1)
+    graph, _ = build_graph(
+        [Job(fit_block, arm, study.plan, (), 1) for arm in arms for _ in range(5)]
+    )
+    assert sum(name.startswith("features") for name, _ in graph) == 2
+
+
+def test_blas_runs_on_one_thread_inside_a_fit_only():
+    def threads():
+        return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+    inside, before = set(), threads()
+
+    class Watching(MeanDifference):
+        def fit(self, x, y):
+            inside.update(threads())
+            return super().fit(x, y)
+
+    fit(*small_study(n_variables=1), Watching())
+    assert inside == {1} and threads() == before

@@ -1,0 +1,102 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import fit, small_study
+
+import grainstat as gs
+from grainstat._kernels import enet
+from grainstat._learners.base import Splits
+
+CASES = json.loads((Path(__file__).parent / "data" / "glmnet.json").read_text())
+IDS = [f"{case['family']}-{2 * len(case['x']) // 70} columns" for case in CASES]
+FIRST_FOLD = Splits(np.arange(70) % 10, np.arange(70), np.arange(10)[None] == 0)
+
+
+def arrays(case):
+    return np.reshape(case["x"], (70, -1)), np.array(case["y"], float)
+
+
+@pytest.mark.parametrize("case", CASES, ids=IDS)
+def test_fixed_penalties_match_glmnet(case):
+    x, y = arrays(case)
+    for expected in case["fits"]:
+        learner = gs.elasticnet(expected["alpha"], s=expected["s"], family=case["family"])
+        fitted = learner.fit(learner.prepare(x), y, FIRST_FOLD, 1)
+        assert fitted.status[0] == 0
+        relative = 0 if case["family"] == "binomial" else 1e-3
+        np.testing.assert_allclose(
+            fitted.prediction[0, ::10], expected["prediction"], relative, 1e-3
+        )
+
+
+@pytest.mark.parametrize("case", CASES, ids=IDS)
+@pytest.mark.parametrize("rule", ["min", "1se"])
+def test_tuned_penalty_is_within_a_grid_step_of_cv_glmnet(case, rule):
+    x, y = arrays(case)
+    learner = gs.elasticnet(s=rule, family=case["family"], early_stop=False)
+    penalty, _ = learner.choose_penalties(learner.prepare(x), y, FIRST_FOLD, 1)
+    step = np.log(1e2 if x.shape[1] == 40 else 1e4) / 99
+    assert abs(np.log(penalty[0] / case[rule])) < 1.01 * step
+
+
+def test_gaps_and_repeated_rows_give_the_fit_to_the_filled_table():
+    x, y = arrays(CASES[0])
+    x[35:] = x[:35]
+    x[[3, 10, 38, 51], [0, 1, 0, 2]] = np.nan
+    filled = np.where(np.isnan(x), np.nanmean(x[FIRST_FOLD.fold != 0], axis=0), x)
+    filled += np.random.default_rng(0).normal(size=x.shape) * 1e-9  # no two rows alike
+    learner = gs.elasticnet(s=0.01)
+    ours, plain = (learner.fit(learner.prepare(v), y, FIRST_FOLD, 1) for v in (x, filled))
+    np.testing.assert_allclose(ours.prediction, plain.prediction, atol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_units_of_measure_and_constant_columns_do_not_matter(scale):
+    x, y = arrays(CASES[0])
+    learner, other = (
+        gs.elasticnet(s=0.01),
+        np.column_stack([x * scale, np.full(70, 0.1), x[:, 0] * np.nan]),
+    )
+    first, second = (learner.fit(learner.prepare(v), y, FIRST_FOLD, 1) for v in (x, other))
+    np.testing.assert_allclose(first.prediction, second.prediction, atol=1e-4)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.5, 1])
+def test_separable_data_and_duplicate_columns_converge(alpha):
+    x, _ = small_study(80)
+    y = (x["fine"][[0]] > 0.3).astype(int)
+    twice = {"x": pd.concat([x["fine"], x["fine"]], axis=1)}
+    ladder = fit(twice, y, gs.elasticnet(alpha, s="min", early_stop=False), gs.fold_map(y))
+    assert not ladder["fit_status"].any()
+    assert ladder["roc_auc"].mean() > 0.95
+
+
+def test_a_fit_without_room_is_flagged_as_not_converged(monkeypatch):
+    monkeypatch.setattr(enet, "MAX_ACTIVE", 3)
+    with pytest.warns(gs.GrainstatWarning, match="did not converge"):
+        ladder = fit(*small_study(), gs.elasticnet(0, s=0.1))
+    assert (ladder["fit_status"] == 2).all()
+
+
+def test_early_stopping_chooses_what_the_whole_path_does():
+    x, y = small_study(120)
+    quick, whole = (fit(x, y, gs.elasticnet(early_stop=e), gs.fold_map(y)) for e in (True, False))
+    np.testing.assert_array_equal(quick["prediction"], whole["prediction"])
+
+
+def test_shared_paths_give_each_fit_what_it_gets_alone():
+    x, y = small_study(80, 2)
+    folds = gs.fold_map(y, 8)
+    plain, nested = (fit(x, y, gs.elasticnet(), folds, interval=i) for i in ("folds", "nested_cv"))
+    np.testing.assert_array_equal(plain["prediction"], nested["prediction"])
+
+
+@pytest.mark.parametrize(
+    "options", [{"alpha": 2}, {"s": "lambda.1se"}, {"s": -1}, {"n_inner": 1}, {"family": "gamma"}]
+)
+def test_bad_settings(options):
+    with pytest.raises(gs.InputError, match=next(iter(options))):
+        gs.elasticnet(**options)

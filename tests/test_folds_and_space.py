@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import small_study
+
+import grainstat as gs
+
+
+def test_folds_are_even_and_rare_species_are_spread():
+    rng = np.random.default_rng(0)
+    y = pd.DataFrame({v: rng.permutation(203) < 10 for v in range(12)})
+    folds = gs.fold_map(y).to_series()
+    assert set(folds.value_counts()) == {20, 21}
+    assert (y.groupby(folds).sum() > 0).mean(axis=None) > 0.95  # chance gives 0.66
+
+
+def test_groups_stay_whole_and_order_does_not_matter():
+    _, y = small_study()
+    group = pd.Series(np.arange(60) // 4, y.index)
+    folds = gs.fold_map(y, 5, group=group)
+    assert (folds.to_series().groupby(group).nunique() == 1).all()
+    shuffled = gs.fold_map(y.iloc[::-1, ::-1], 5, group=group.sample(frac=1, random_state=0))
+    xr.testing.assert_identical(shuffled.sel(unit=folds["unit"]), folds)
+    assert not folds.equals(gs.fold_map(y, 5, group=group, seed=2))
+    with pytest.raises(gs.InputError, match="20 groups, and there are 15"):
+        gs.fold_map(y, 20, group=group)
+
+
+@pytest.mark.parametrize("latitude", [0, 47, -70])
+def test_blocks_have_about_the_size_asked_for(latitude):
+    km = np.random.default_rng(0).uniform(0, 500, (2, 20000))
+    lat = pd.Series(latitude + km[1] / 111.2)
+    lon = 178 + km[0] / 111.2 / np.cos(np.radians(lat))
+    blocks = gs.spatial_blocks(lon, lat.iloc[::-1], 50).to_series()
+    assert blocks.value_counts().quantile(0.75) == pytest.approx(200, rel=0.15)
+
+
+@pytest.fixture
+def cube():
+    coords = {
+        "time": pd.date_range("2020", periods=9),
+        "lat": [48.0, 47, 46],
+        "lon": [350.0, 351, 352],
+    }
+    return xr.DataArray(np.arange(81.0).reshape(9, 3, 3), coords).chunk(time=4, lat=2)
+
+
+def test_plots_take_their_cells_series_lazily(cube):
+    lon, lat = pd.Series({"a": -10.4, "b": -8.2}), pd.Series({"b": 47.9, "a": 46.3})
+    series = gs.extract_points(cube, lon, lat)
+    assert series.dims == ("unit", "time") and series.chunks
+    np.testing.assert_array_equal(series, [cube[:, 2, 0], cube[:, 0, 2]])
+    assert gs.grain_matrix(series, grain="year")["year"]["value"][0] == cube[:, 2, 0].mean()
+
+
+def test_plots_outside_the_grid_are_refused(cube):
+    with pytest.raises(gs.InputError, match="2 plot.*'a', 'c'"):
+        gs.extract_points(
+            cube, pd.Series({"a": -10.6, "b": -9, "c": -9}), pd.Series({"a": 47, "b": 47, "c": 49})
+        )

@@ -1,0 +1,184 @@
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import refuse_to_compute
+from scipy import optimize, stats
+from statsmodels.stats import contingency_tables as sm
+
+import grainstat as gs
+
+
+def test_reference_values():
+    assert gs.mcnemar([[9945, 25], [15, 15]]) == pytest.approx((2.025, 0.15472892348537437))
+    assert gs.mcnemar(ary=[[9945, 25], [15, 15]], corrected=False) == pytest.approx(
+        (2.5, 0.113846298)
+    )
+    assert gs.mcnemar([[9959, 11], [1, 29]], exact=True) == (None, pytest.approx(0.00634765625))
+    assert gs.mcnemar([[9959, 11], [1, 29]], midp=True) == (None, pytest.approx(0.00341796875))
+    assert gs.mcnemar([[101, 121], [59, 33]], exact=True) == (
+        None,
+        pytest.approx(4.4344492637551645e-06, rel=1e-9),
+    )
+    assert gs.mcnemar(np.array([[5, 1], [11, 5]], np.uint8)).statistic == 6.75
+    assert gs.mcnemar([[0, 3], [3, 0]], midp=True).p_value == pytest.approx(1 - 20 / 128)
+
+
+@pytest.mark.parametrize("b", [0, 4])
+def test_no_imbalance_gives_p_one(b):
+    table = [[9, b], [b, 2]]
+    assert gs.mcnemar(table) == gs.mcnemar(table, corrected=False) == (0, 1)
+    assert gs.mcnemar(table, exact=True).p_value == 1
+
+
+@pytest.mark.parametrize(
+    "table", [[[1, -1], [2, 3]], [[1, 0.5], [2, 3]], [1, 2, 3, 4], [[1, np.nan], [2, 3]]]
+)
+def test_bad_tables(table):
+    with pytest.raises(gs.InputError):
+        gs.mcnemar(table)
+
+
+def test_a_crosstab_is_read_by_its_labels():
+    a, b = pd.Series([True] * 9), pd.Series([False] * 7 + [True] * 2)
+    assert gs.mcnemar(pd.crosstab(a, b)) == gs.mcnemar([[2, 7], [0, 0]])
+    assert gs.mcnemar(pd.crosstab(b, ~b).iloc[::-1]) == gs.mcnemar([[0, 2], [7, 0]])
+
+
+def test_table_with_text_missing_and_bad_labels():
+    assert gs.mcnemar_table(list("abca"), list("abcb"), list("accc")).tolist() == [[2, 1], [0, 1]]
+    truth = pd.Series([1, 0, 0])
+    assert gs.mcnemar_table(truth[::-1], truth, truth * 0).tolist() == [[2, 1], [0, 0]]
+    with pytest.warns(gs.GrainstatWarning, match="1 row"):
+        assert gs.mcnemar_table([1, 0], [1, np.nan], [1, 0]).tolist() == [[1, 0], [0, 0]]
+    for bad, message in (
+        ([0.2, 0.9], "probabilities"),
+        (["1", "0"], "text and numbers"),
+        ([700, 200], "scores"),
+    ):
+        with pytest.raises(gs.InputError, match=message):
+            gs.mcnemar_table([1, 0], bad, [1, 0])
+
+
+@pytest.fixture(scope="module")
+def classes():
+    rng = np.random.default_rng(1)
+    coords = {"arm": list("abc"), "variable": list("wxyz"), "unit": np.arange(90)}
+    y = xr.DataArray(rng.integers(0, 2, (4, 90)), {k: coords[k] for k in ("variable", "unit")})
+    wrong = rng.random((3, 4, 90)) < np.array([0.05, 0.1, 0.3, 0.4])[:, None]
+    return xr.DataArray(y.values ^ wrong, coords), y
+
+
+def test_each_variable_matches_statsmodels_with_the_method_chosen_per_row(classes):
+    p, y = classes
+    result = gs.mcnemar_test(p, y.T[::-1], "a", "b").isel(contrast=0)
+    assert result["method"].values.tolist() == ["exact", "exact", "corrected", "corrected"]
+    tables = gs.mcnemar_table(y, p[0], p[1], "unit")
+    for i, row in enumerate(result.to_dataframe().itertuples()):
+        table = (
+            pd.crosstab((p[0, i] != y[i]).values, (p[1, i] != y[i]).values)
+            .reindex(index=[False, True], columns=[False, True], fill_value=0)
+            .values
+        )
+        assert [row.both_right, row.only_a, row.only_b, row.both_wrong] == table.ravel().tolist()
+        expected = sm.mcnemar(table, exact=row.method == "exact").pvalue
+        # statsmodels lets the correction overshoot when the two counts are equal.
+        assert row.p_value == pytest.approx(1 if row.only_a == row.only_b else expected)
+        assert gs.mcnemar(tables).p_value[i] == gs.mcnemar(table).p_value
+        assert gs.mcnemar(table, exact=True).p_value == pytest.approx(
+            stats.binomtest(row.only_a, row.only_a + row.only_b).pvalue
+        )
+
+
+def test_the_interval_inverts_the_score_test(classes):
+    row = gs.mcnemar_test(*classes, "a", "b").to_dataframe().iloc[2]
+    b, c, n = row["only_a"], row["only_b"], 90
+    for bound, z in ((row["lower"], 1.959964), (row["upper"], -1.959964)):
+        fitted = optimize.minimize_scalar(
+            lambda q, d=bound: -(b * np.log(q + d) + c * np.log(q) + (n - b - c) * np.log(1 - 2 * q - d)),
+            bounds=(max(0, -bound), (1 - bound) / 2), method="bounded", options={"xatol": 1e-10},
+        ).x  # fmt: skip
+        assert (b - c - n * bound) / np.sqrt(
+            n * (2 * fitted + bound * (1 - bound))
+        ) == pytest.approx(z, abs=1e-5)
+
+
+def test_pooling_clusters_by_unit_however_it_is_asked_for(classes):
+    p, y = classes
+    lead = ((p[0] == y).astype(int) - (p[1] == y)).sum("variable").values
+    with dask.config.set(scheduler=refuse_to_compute):
+        lazy = gs.mcnemar_test(p.chunk(variable=1, unit=40), y, "a", "b", dim=["variable", "unit"])
+    stacked = p.stack(row=["unit", "variable"])
+    for result in (
+        lazy,
+        gs.mcnemar_test(stacked, y, "a", "b", dim="row"),
+        gs.mcnemar_test(stacked, y.stack(row=["variable", "unit"]), "a", "b", dim="row"),
+    ):
+        row = result.compute().to_dataframe().iloc[0]
+        assert row["method"] == "obuchowski"
+        assert row["statistic"] == pytest.approx(89 / 90 * lead.sum() ** 2 / (lead**2).sum())
+        assert (row["lower"], row["upper"]) == pytest.approx(
+            stats.ttest_1samp(lead / 4, 0).confidence_interval()
+        )
+    with pytest.warns(gs.GrainstatWarning, match="independent"):
+        gs.mcnemar_test(p, y, "a", "b", dim=["variable", "unit"], method="exact")
+
+
+def test_durkalski_with_uneven_clusters_and_a_ladders_own_groups(classes):
+    p, y = classes
+    site = pd.Series(np.sqrt(np.arange(90)).astype(int))
+    share = ((p[0, 3] == y[3]).astype(int) - (p[1, 3] == y[3])).to_series().groupby(site).mean()
+    result = gs.mcnemar_test(p, y, "a", "b", cluster=site[::-1], method="durkalski")
+    assert result["statistic"][0, 3] == pytest.approx(share.sum() ** 2 / (share**2).sum())
+    grouped = gs.mcnemar_test(p.assign_coords(group=("unit", site)), y, "a", "b")
+    np.testing.assert_array_equal(
+        grouped["p_value"], gs.mcnemar_test(p, y, "a", "b", cluster=site)["p_value"]
+    )
+
+
+def test_missing_pairs_text_classes_and_subsets(classes):
+    p, y = classes
+    gappy = p.where((p["unit"] > 4) | (p["arm"] != "b"))
+    result = gs.mcnemar_test(gappy, y, ["a", "a"], ["b", "c"])
+    assert result["n_missing"].values.tolist() == [[5] * 4, [0] * 4]
+    np.testing.assert_array_equal(
+        result["both_wrong"][0], gs.mcnemar_test(p[..., 5:], y[:, 5:], "a", "b")["both_wrong"][0]
+    )
+    words = np.array(["absent", "present"])
+    as_text = gs.mcnemar_test(p.copy(data=words[p]), y.copy(data=words[y]), "a", "b")
+    xr.testing.assert_identical(as_text, gs.mcnemar_test(p, y, "a", "b"))
+    for subset, rate in (("presence", gs.sensitivity), ("absence", gs.specificity)):
+        difference = gs.mcnemar_test(p, y, "a", "b", subset=subset)["difference"][0]
+        np.testing.assert_allclose(difference, rate(y, p[0]) - rate(y, p[1]), atol=1e-12)
+
+
+def test_probabilities_need_a_threshold(ladder):
+    pair, p, y = ("fine|m", "coarse|m"), ladder["prediction"], ladder["observed"]
+    with pytest.raises(gs.InputError, match="threshold"):
+        gs.mcnemar_test(p, y, *pair)
+    cuts = xr.DataArray([0.6, 0.4], {"arm": list(pair[::-1])})
+    by_arm = gs.mcnemar_test(ladder, None, *pair, threshold=cuts)["difference"][0]
+    np.testing.assert_allclose(
+        by_arm,
+        gs.accuracy(y, p[0], threshold=0.4) - gs.accuracy(y, p[1], threshold=0.6),
+        atol=1e-12,
+    )
+    right = [
+        gs.mcnemar_test(p, y, *pair, threshold="crossfit", subset=s)
+        for s in ("presence", "absence")
+    ]
+    total = sum(r["both_right"] + r["only_a"] + r["only_b"] + r["both_wrong"] for r in right)
+    assert (total == 60).all() and (right[0]["both_right"] > 0).all()
+
+
+def test_cochran_q(classes):
+    p, y = classes
+    with dask.config.set(scheduler=refuse_to_compute):
+        result = gs.cochran_q(p.chunk(unit=30), y)
+    expected = sm.cochrans_q((p[:, 2] == y[2]).values.T.astype(int))
+    assert [result["statistic"].values[2], result["p_value"].values[2]] == pytest.approx(
+        [expected.statistic, expected.pvalue]
+    )
+    same = gs.cochran_q(p.isel(arm=[0, 0, 0]).assign_coords(arm=list("abc")), y)
+    assert (same["statistic"] == 0).all() and (same["p_value"] == 1).all()
