@@ -12,10 +12,15 @@ from ._inference.nested import nested_cv
 from ._inference.stacked import cochran_q, mcnemar_test
 from ._inference.variables import variable_contrast
 from ._inference.verdicts import compare_arms
+from ._io.readings import read_readings
+from ._io.results import read_predictions, read_scores
+from ._io.species import read_sites, read_species
 from ._io.storage import load, save
 from ._ladder.outside import ladder_from_scores, score_predictions
 from ._ladder.reuse import combine_ladders, rescore
 from ._learners.elasticnet import elasticnet
+from ._report.figures import plot_contrasts, plot_coverage, plot_pairs, plot_scores, plot_variables
+from ._report.page import report
 from ._scoring.functions import (
     accuracy,
     average_precision,
@@ -64,7 +69,18 @@ __all__ = [
     "nested_cv",
     "paired_contrast",
     "poisson_deviance",
+    "plot_contrasts",
+    "plot_coverage",
+    "plot_pairs",
+    "plot_scores",
+    "plot_variables",
     "r2",
+    "read_predictions",
+    "read_readings",
+    "read_scores",
+    "read_sites",
+    "read_species",
+    "report",
     "rescore",
     "rmse",
     "roc_auc",

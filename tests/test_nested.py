@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from helpers import MeanDifference, fit, refuse_to_compute, small_study
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import grainstat as gs
@@ -161,3 +162,10 @@ def test_tss_inflation_matches_brute_force_and_is_inverted():
     np.testing.assert_allclose(skill, [0.6, 0.8], atol=2e-3)
     with pytest.warns(gs.GrainstatWarning, match="no skill"):
         assert gs.implied_skill(y, folds, 0.1) == 0
+
+
+def test_pooled_averages_the_bates_and_folds_variances(ladder):
+    pooled, folds = (gs.paired_contrast(ladder, *PAIR, i) for i in ("nested_cv", "folds"))
+    se = np.sqrt((pooled["se_bates"] ** 2 + folds["se"] ** 2) / 2).item()
+    expected = stats.t.interval(0.95, 8, folds["difference"].item(), se)
+    assert (pooled["lower"].item(), pooled["upper"].item()) == pytest.approx(expected)

@@ -42,7 +42,14 @@ def make_arms(x: Any, y: xr.DataArray, learners: Any) -> list[Arm]:
         described = {"features": digest(features), "channels": channels, "binning": binned}
         for name, learner in named.items():
             info = ArmInfo(f"{grain}|{name}", grain, name, n_bins, n_filled)
-            arms.append(Arm(info, features, learner, {**described, "learner": learner.settings()}))
+            arms.append(
+                Arm(
+                    info,
+                    features,
+                    learner,
+                    {**described, "grain": grain, "name": name, "learner": learner.settings()},
+                )
+            )
     unique_index([arm.info.label for arm in arms], "arm", "the grains and learners")
     return arms
 

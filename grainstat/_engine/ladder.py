@@ -62,7 +62,8 @@ def grain_ladder(
     interval
         ``"nested_cv"`` also makes the fits that this interval needs. The others need none.
     repeats, width
-        For nested cross-validation: the number of fold maps, and how the width is estimated.
+        For nested cross-validation: the number of fold maps, and how the width is estimated:
+        ``"pooled"`` or ``"bates"`` (55 fits at ten folds), or ``"corrected"`` (175).
     seed
         Seeds inner folds, further fold maps, and estimators whose ``random_state`` is None.
     store

@@ -41,7 +41,7 @@ class Clock:
             clock = Clock(calendar=index[0].calendar)
         else:
             index = _as_datetimes(index, tz)
-            clock = Clock(zone=index.tz if tz is None or index.tz is None else _zone(tz))
+            clock = Clock(zone=index.tz if tz is None or index.tz is None else time_zone(tz))
         if tz is not None and clock.zone is None:
             warn(
                 f"tz={tz!r} is not applied: these times carry no zone, so they are binned as they "
@@ -89,7 +89,7 @@ class Clock:
         return dates if self.calendar else dates.as_unit("ns").to_numpy()
 
 
-def _zone(tz: Any) -> Any:
+def time_zone(tz: Any) -> Any:
     try:
         return pd.Timestamp(0, tz=tz).tz
     except (KeyError, ValueError, TypeError):

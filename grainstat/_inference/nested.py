@@ -160,12 +160,9 @@ def nested_columns(
     """center, se, df and se_bates over "contrast"."""
     width, n_folds = chosen_width(ladder, width), ladder.sizes["fold"]
     parts = components(ladder, own_metric(ladder, metric), a, b, DEPTHS[width])
-    se_bates = nested.bounded(parts["mse_bates"], parts["plain_se"], n_folds)
-    se = se_bates
-    if width == "corrected":
-        se = nested.bounded(parts["mse_corrected"], parts["center_se"], n_folds)
-    df = xr.full_like(parts["center"], np.inf)
-    return {"center": parts["center"], "se": se, "df": df, "se_bates": se_bates}
+    center, se, df = nested.interval(parts, width, n_folds)
+    se_bates = nested.interval(parts, "bates", n_folds)[1]
+    return {"center": center, "se": se, "df": xr.full_like(center, df), "se_bates": se_bates}
 
 
 def nested_cv(
@@ -194,9 +191,9 @@ def nested_cv(
     Returns
     -------
     xarray.Dataset
-        Over ``arm``: the plain cross-validated ``estimate``; ``center``, which is corrected
-        for each fit having seen only part of the units; ``lower``, ``upper``, ``se``, ``se_bates``
-        and ``n_variable``. Lazy for a lazy ladder.
+        Over ``arm``: the plain cross-validated ``estimate``; the interval's ``center``, which
+        the widths "bates" and "corrected" adjust for each fit having seen only part of the units;
+        ``lower``, ``upper``, ``se``, ``se_bates`` and ``n_variable``. Lazy for a lazy ladder.
 
     Examples
     --------

@@ -93,7 +93,7 @@ def compare_arms(
         a=a,
         b=b,
         labels=ladder["arm"].values.astype(object),
-        fineness=_fineness(ladder),
+        fineness=fineness_of(ladder),
         **options,
     )
     names = "in_best_set", "within_margin", "best", "coarsest_adequate"
@@ -139,7 +139,7 @@ def _with_auc(
     return result.assign(columns)
 
 
-def _fineness(ladder: xr.Dataset) -> np.ndarray:
+def fineness_of(ladder: xr.Dataset) -> np.ndarray:
     """Lower is coarser, and infinity is unknown."""
     if "n_bins" in ladder.coords and (ladder["n_bins"].values > 0).all():
         return ladder["n_bins"].values.astype(float)

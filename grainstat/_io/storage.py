@@ -10,7 +10,7 @@ from typing import Any
 
 import xarray as xr
 
-from .._errors import InputError
+from .._errors import InputError, a_few
 from .._ladder.schema import FORMAT_VERSION
 
 # One JSON attribute: the format version, what was saved, and whether the write finished.
@@ -145,7 +145,7 @@ def _tidy(data: xr.Dataset, order: list[str] | None) -> xr.Dataset:
     data.attrs = {name: value for name, value in data.attrs.items() if name != STORED}
     # Labels and fold maps shape every question, so they are read now.
     for name in (*data.coords, "nested_fold"):
-        if name in data:
+        if name in data and name not in data.indexes:
             data.variables[name].load(scheduler="synchronous")
     names = [*(order or []), *data.data_vars]
     return xr.Dataset({name: data.variables[name] for name in names}, data.coords, data.attrs)
@@ -175,13 +175,15 @@ def load(path: str | PathLike[str], chunks: Any = None) -> Any:
     """
     url = absolute_url(path)
     is_zarr = "://" in url and not url.endswith(".nc") or Path(url).is_dir()
-    options = {"engine": "zarr", "consolidated": False} if is_zarr else {"engine": "h5netcdf"}
+    options: dict[str, Any] = {"engine": "zarr", "consolidated": False} if is_zarr else {}
     try:
         tree = xr.open_datatree(url, chunks=chunks, **options)
     except (OSError, ValueError, KeyError) as fault:
         if is_zarr:
             _check_complete(_zarr_header(url), url)
-        raise InputError(f"{url} cannot be read as netCDF-4 or zarr: {fault}") from fault
+        raise InputError(
+            f"{url} cannot be read as netCDF or zarr ({str(fault)[:90]}). Check the path."
+        ) from fault
     try:
         header = stored_header(tree.attrs, url)
         _check_complete(header, url)
@@ -196,6 +198,28 @@ def load(path: str | PathLike[str], chunks: Any = None) -> Any:
         return array
     is_tree = header.get("kind") == "DataTree" or len(nodes) > 1
     return xr.DataTree.from_dict(nodes) if is_tree else nodes["."]
+
+
+def is_array_file(path: Any) -> bool:
+    return Path(path).suffix.lower() in (".nc", ".nc4", ".zarr")
+
+
+def open_arrays(path: Any, names: list[str], chunks: Any) -> xr.Dataset:
+    """A netCDF or zarr file from anywhere, with `names` found in any letter case."""
+    data = load(path, chunks)
+    if isinstance(data, xr.DataArray):
+        data = data.to_dataset(name=data.name or _UNNAMED)
+    if isinstance(data, xr.DataTree):
+        data = (data["ladder"] if "ladder" in data.children else data).to_dataset()
+    held = [*data.variables, *data.dims]
+    spelled = {str(name).casefold(): name for name in held}
+    for name in names:
+        if name.casefold() not in spelled:
+            raise InputError(
+                f"{path} has no {name!r}, only {a_few(dict.fromkeys(held), 12)}. "
+                "Name the right ones with unit=, time= and value=."
+            )
+    return data.rename({spelled[name.casefold()]: name for name in names if name not in held})
 
 
 def _zarr_header(url: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ A *shift* is how much a value moves when one cluster of units is deleted, predic
 `per_variable` gives terms that only need summing over variables, and `estimate` finishes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,3 +97,16 @@ def estimate(sums: Terms, counts: list[np.ndarray], cluster_folds: np.ndarray) -
 
 def bounded(mse: np.ndarray, floor: np.ndarray, n_folds: int) -> np.ndarray:
     return np.minimum(np.maximum(np.sqrt(np.maximum(mse, 0)), floor), np.sqrt(n_folds) * floor)
+
+
+def interval(parts: Any, width: str, n_folds: int) -> tuple[Any, Any, float]:
+    """The center, standard error and degrees of freedom, from the fields of an `Estimate`."""
+    if width == "corrected":
+        return parts.center, bounded(parts.mse_corrected, parts.center_se, n_folds), np.inf
+    se = bounded(parts.mse_bates, parts.plain_se, n_folds)
+    if width == "bates":
+        return parts.center, se, np.inf
+    # Two estimates of one variance, on K - 1 degrees of freedom each. The bias correction is left
+    # out, because in simulation the noise that it adds costs more coverage than the bias does.
+    across_folds = parts.fold_variance * (1 / n_folds + 1 / (n_folds - 1))
+    return parts.plain, np.sqrt((se**2 + across_folds) / 2), 2.0 * (n_folds - 1)

@@ -20,8 +20,8 @@ FORMAT_VERSION = 1
 CELL = ("arm", "variable", "fold")
 INTERVALS = ("variables", "folds", "nested_cv")
 # The number of folds that the deepest fit of each nested-CV width leaves out.
-DEPTHS = {"bates": 2, "corrected": 3}
-DEFAULT_WIDTH = "corrected"
+DEPTHS = {"pooled": 2, "bates": 2, "corrected": 3}
+DEFAULT_WIDTH = "pooled"
 
 # name: dims, dtype, meaning
 LAYOUT: dict[str, tuple[tuple[str, ...], Any, str]] = {

@@ -59,8 +59,8 @@ class Design:
     def make_learner(self):
         return Ridge() if self.learner == "ridge" else gs.elasticnet(squares=False)
 
-    def sample(self, n, rng):
-        """Both arms' features, the species and the groups. The species are the design's own."""
+    def sample(self, n, rng, noises=None):
+        """The arms' features, the species and the groups. The species are the design's own."""
         fixed = np.random.default_rng(seed_from(self.label))
         niche = fixed.normal(size=(self.gradients, self.species))
         loading = fixed.normal(size=(self.gradients, N_COLUMNS)) / np.sqrt(self.gradients)
@@ -78,8 +78,8 @@ class Design:
             1 + np.pi * (self.effect**2 + self.grouped) / 8
         )
         x = {
-            arm: pd.DataFrame(gradient @ loading + scale * noise(N_COLUMNS))
-            for arm, scale in (("a", 0.8), ("b", 0.8 * self.extra_noise))
+            arm: pd.DataFrame(gradient @ loading + 0.8 * scale * noise(N_COLUMNS))
+            for arm, scale in zip("abcdef", noises or (1, self.extra_noise), strict=False)
         }
         return (
             x,

@@ -22,9 +22,9 @@ METRICS = ("roc_auc", "tss")
 CACHE = Path(__file__).parents[2] / "build" / "calibration"
 
 
-def new_sample_scores(design, x, y, ladder, rng):
+def new_sample_scores(design, x, y, ladder, rng, noises=None, metrics=METRICS):
     """(metric, arm, variable): the models fitted on the whole study, scored on new units."""
-    new_x, new_y, _ = design.sample(N_NEW, rng)
+    new_x, new_y, _ = design.sample(N_NEW, rng, noises)
     fold = np.concatenate([ladder["unit_fold"].values - 1, np.full(N_NEW, design.folds)])
     splits = Splits(fold, np.arange(len(fold)), np.arange(design.folds + 1)[None] == design.folds)
     learner, hidden = design.make_learner(), np.full(N_NEW, np.nan)
@@ -33,7 +33,7 @@ def new_sample_scores(design, x, y, ladder, rng):
         prepared = learner.prepare(np.concatenate([x[arm], new_x[arm]]))
         fits = [learner.fit(prepared, np.append(y[v], hidden), splits, 1) for v in y]
         predicted.append([fit.prediction[0, -N_NEW:] for fit in fits])
-    return [BUILT_IN[name].score(new_y.values.T, np.array(predicted)) for name in METRICS]
+    return [BUILT_IN[name].score(new_y.values.T, np.array(predicted)) for name in metrics]
 
 
 def nested_parts(ladder, metric):

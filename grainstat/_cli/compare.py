@@ -1,0 +1,149 @@
+"""`grainstat compare` and `grainstat mcnemar`: questions to results that already exist."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import xarray as xr
+
+from .._errors import InputError
+from .._inference.inputs import arm_positions, as_ladder, metric_name, scores_of
+from .._inference.stacked import CLUSTERED, INDEPENDENT, mcnemar_test
+from .._inference.verdicts import compare_arms
+from .._io.results import read_predictions, read_scores
+from .._io.species import read_sites, read_species
+from .._io.storage import is_array_file
+from .._io.tables import FileOptions, read_table
+from .._ladder.outside import score_predictions
+from .._ladder.schema import INTERVALS
+from .._report.page import best_interval, write_page
+from .._report.tables import contrast_frame, write_csv
+from .shared import file_options, file_settings, margin_option, say, show_comparison, show_table
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+level_option = click.option(
+    "--level", type=click.FloatRange(0, 1, min_open=True, max_open=True), default=0.95,
+    show_default=True, help="The confidence level.",
+)  # fmt: skip
+csv_option = click.option("--csv", type=FILE, help="Write the full table to this file.")
+
+
+@click.command()
+@click.argument("ladder_or_scores")
+@click.argument("arms", nargs=-1, metavar="[A B]...")
+@click.option("--metric", help="By default the ladder's primary one.")
+@click.option(
+    "--interval", type=click.Choice(INTERVALS), help="By default nested_cv if it was run, or folds."
+)
+@margin_option
+@level_option
+@click.option(
+    "--greater-is-better", type=bool, help="The direction of a metric that is not built in."
+)
+@csv_option
+@click.option("--report", type=FILE, help="Write an HTML report to this file.")
+@file_options
+def compare(ladder_or_scores: str, arms: tuple[str, ...], **options: Any) -> None:
+    """Compare arm A with arm B, or all arms if none are named.
+
+    Reads a saved ladder, netCDF, a table of cell scores, or a table of predictions with the
+    columns observed and fold.
+    """
+    ladder = as_ladder(_scores(ladder_or_scores, options))
+    if arms:
+        ladder = ladder.isel(arm=arm_positions(ladder, arms))
+    metric = metric_name(ladder, options["metric"])
+    ladder = ladder.assign({metric: scores_of(ladder, metric).compute()})
+    interval = options["interval"] or best_interval(ladder)
+    comparison = compare_arms(
+        ladder, metric=metric, interval=interval, margin=options["margin"], level=options["level"]
+    ).compute()
+    show_comparison(ladder, comparison)
+    if options["csv"]:
+        write_csv(contrast_frame(comparison), options["csv"])
+    if options["report"]:
+        write_page(ladder, comparison, options["report"], metric, options["level"], None, ())
+
+
+def _scores(path: str, options: dict[str, Any]) -> xr.Dataset:
+    files = file_settings(options)
+    if is_array_file(path) or not read_table(path, FileOptions(**files)).find("observed", "truth"):
+        data = read_scores(path, greater_is_better=options["greater_is_better"], **files)
+        if "fold" in data.dims or "prediction" not in data:
+            return data
+    else:
+        data = read_predictions(path, **files)
+    folds = next((data[n] for n in ("unit_fold", "fold") if n in data), None)
+    if folds is None or "observed" not in data:
+        raise InputError(f"{path} holds predictions, so it also needs 'observed' and 'fold'.")
+    metrics = options["metric"] or ("roc_auc", "tss")
+    return score_predictions(data["prediction"], data["observed"], folds, metrics=metrics)
+
+
+@click.command()
+@click.argument("predictions")
+@click.argument("a")
+@click.argument("b")
+@click.option(
+    "--threshold", help="For probabilities: a number, or crossfit for a cut from the other folds."
+)
+@click.option(
+    "--subset",
+    type=click.Choice(["presence", "absence"]),
+    help="Compare sensitivity or specificity.",
+)
+@click.option("--pool", is_flag=True, help="One test over all species, clustered by unit or group.")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", *INDEPENDENT, *CLUSTERED]),
+    default="auto",
+    show_default=True,
+)
+@click.option("--unit", help="The column that names units.")
+@click.option("--species", help="A species table, if PREDICTIONS has no observed column.")
+@click.option("--sites", help="A table with a row for each unit.")
+@click.option("--group", help="The column of --sites to cluster by.")
+@level_option
+@csv_option
+@file_options
+def mcnemar(predictions: str, a: str, b: str, **options: Any) -> None:
+    """Test whether A and B classify the same units equally well, species by species.
+
+    Reads a saved ladder, netCDF, or a table of predictions.
+    """
+    files, unit, cluster = file_settings(options), options["unit"], None
+    data = read_predictions(predictions, unit, **files)
+    observed = (
+        read_species(options["species"], unit, **files)
+        if options["species"]
+        else data.get("observed")
+    )
+    if observed is None:
+        raise InputError(f"{predictions} has no column 'observed'. Add one, or pass --species.")
+    if bool(options["sites"]) != bool(options["group"]):
+        raise InputError("--sites and --group go together.")
+    if options["sites"]:
+        cluster = read_sites(options["sites"], unit, text=[options["group"]], **files)[
+            options["group"]
+        ]
+    threshold = options["threshold"]
+    if threshold not in (None, "crossfit"):
+        threshold = click.FLOAT(threshold)
+    result = mcnemar_test(
+        data["prediction"], observed, a, b, threshold=threshold, cluster=cluster,
+        dim=["unit", "variable"] if options["pool"] else "unit",
+        **{name: options[name] for name in ("method", "subset", "level")},
+    ).isel(contrast=0).compute()  # fmt: skip
+    result = result.reset_coords(drop=True)
+    table = (
+        (result if result.dims else result.expand_dims(variable=["all"]))
+        .to_dataframe()
+        .reset_index()
+    )
+    show_table(table.drop(columns="statistic"))
+    say(
+        f"only_a counts what {a} alone got right. This compares these fitted models on these units, "
+        f"not the procedures that made them.{' The p-values are not adjusted.' * (len(table) > 1)}"
+    )
+    if options["csv"]:
+        write_csv(table, options["csv"])

@@ -1,0 +1,54 @@
+"""Options and output that several commands share."""
+
+import textwrap
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+import pandas as pd
+import xarray as xr
+
+from .._io.tables import DATE_ORDERS, FileOptions
+from .._report import words
+from .._report.tables import CONTRAST_COLUMNS, arm_table, contrast_frame, readable
+
+POSITIVE = click.FloatRange(0, min_open=True)
+margin_option = click.option(
+    "--margin", type=POSITIVE, help="The largest difference that does not matter."
+)
+
+
+def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option(
+            "--header-line", type=click.IntRange(1), help="The header's line, if it is not found."
+        ),
+        click.option("--sheet", help="The sheet to read, in workbooks that have several."),
+        click.option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252."),
+        click.option("--date-order", type=click.Choice(DATE_ORDERS), help="For ambiguous dates."),
+        click.option("--decimal", type=click.Choice([".", ","]), help="For ambiguous numbers."),
+    ):
+        command = option(command)
+    return command
+
+
+def file_settings(options: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: options[field.name] for field in fields(FileOptions)}
+
+
+def say(text: str) -> None:
+    click.echo(textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False))
+
+
+def show_table(frame: pd.DataFrame) -> None:
+    click.echo(f"\n{readable(frame).to_string(index=False)}\n")
+
+
+def show_comparison(ladder: xr.Dataset, comparison: xr.Dataset | None) -> None:
+    show_table(arm_table(ladder, comparison))
+    if comparison is not None:
+        click.echo(f"Differences in {comparison['metric'].item()}:", nl=False)
+        show_table(contrast_frame(comparison)[[*CONTRAST_COLUMNS, "n_favour", "n_variable"]])
+        say(" ".join(words.verdict(comparison)))
+        say(words.interval_meaning(comparison))

@@ -1,0 +1,141 @@
+"""Read a study's files, and say what they hold before anything is fitted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError, a_few
+from .._features.grains import grain_matrix
+from .._features.space import spatial_blocks
+from .._folds import fold_map
+from .._io.readings import read_readings
+from .._io.species import read_sites, read_species
+from .._labels import text_labels
+from .shared import file_settings, say
+
+
+@dataclass
+class Inputs:
+    x: xr.DataTree
+    y: pd.DataFrame
+    folds: xr.DataArray
+    notes: list[str]  # what was left out, for the report
+
+
+def read_study(options: dict[str, Any]) -> Inputs:
+    unit, time, value = options["unit"], options["time"], list(options["value"]) or None
+    files, notes = file_settings(options), list[str]()
+    readings = read_readings(options["readings"], unit, time, value, tz=options["tz"], **files)
+    binning = {
+        name: options[name]
+        for name in ("tz", "year_start", "partial", "min_coverage", "duplicates")
+    }
+    x = grain_matrix(
+        readings, unit, time, value, grain=list(options["grain"]), stats=options["stats"],
+        missing=options["missing"], **binning,
+    ).compute()  # fmt: skip
+    _describe_readings(readings, x, unit, time)
+    logged = pd.Index(text_labels(next(iter(x.children.values()))["unit"]))
+    y = read_species(
+        options["species"], unit, variable=options["species_column"], value=options["amount_column"],
+        amounts=options["amounts"], empty=options["empty"],
+        units=logged if options["unmatched"] == "absent" else None, **files,
+    )  # fmt: skip
+    y = _without_rare(
+        _matched(y, logged, options["unmatched"], notes), options["min_presences"], notes
+    )
+    x = x.isel(unit=logged.get_indexer(y.index))
+    group = _group(options, y.index, files)
+    folds = fold_map(y, options["folds"], seed=options["seed"], group=group)
+    _describe_folds(y, folds, group)
+    return Inputs(x, y, folds, notes)
+
+
+def _describe_readings(
+    readings: pd.DataFrame | xr.Dataset, x: xr.DataTree, unit: str, time: str
+) -> None:
+    if isinstance(readings, pd.DataFrame):
+        times = readings[time]
+        some = readings[readings[unit].isin(readings[unit].unique()[:50])]
+        gaps = some.sort_values(time).groupby(unit, observed=True)[time].diff()
+    else:
+        times = readings.indexes[time].to_series().sort_values()
+        gaps = pd.to_timedelta(pd.Series(np.diff(times.to_numpy())))
+    finest = max(x.children.values(), key=lambda child: child.sizes["bin"])
+    step = (
+        str(gaps[gaps > pd.Timedelta(0)].median()).removeprefix("0 days ").removesuffix(" 00:00:00")
+    )
+    say(
+        f"Readings: {finest.sizes['unit']:,} units from {times.min()} to {times.max()}; usual step {step}."
+    )
+    for name, child in x.children.items():
+        empty = child["value"].isnull().any("channel")
+        where = f"{int(empty.sum()):,} too empty to use, at {int(empty.any('bin').sum()):,} unit(s)"
+        say(
+            f"  {name}: {child.sizes['bin']:,} bins of {', '.join(child['channel'].values)}; {where if empty.any() else 'no gaps'}."
+        )
+
+
+def _matched(y: pd.DataFrame, logged: pd.Index, policy: str, notes: list[str]) -> pd.DataFrame:
+    both = y.index.intersection(logged)
+    sides = {
+        "readings but no species": logged.difference(both),
+        "species but no readings": y.index.difference(both),
+    }
+    faults = "; ".join(
+        f"{len(units)} with {what} ({a_few(units)})" for what, units in sides.items() if len(units)
+    )
+    say(f"Units: {len(both):,} matched; {faults or 'none unmatched'}.")
+    if faults and (policy != "drop" or both.empty):
+        raise InputError(
+            f"Units do not match: {faults}. Correct the labels, or set unmatched='drop' to leave them out. "
+            "If the species are a list of records and those units had none, set unmatched='absent'."
+        )
+    notes += [f"Units left out: {faults}."] * bool(faults)
+    return y.loc[both]
+
+
+def _without_rare(y: pd.DataFrame, least: int, notes: list[str]) -> pd.DataFrame:
+    rare = y.columns[(y.abs() > 0).sum() < least]
+    if len(rare) == y.shape[1]:
+        raise InputError(f"No species has {least} presences. Lower min_presences=.")
+    if len(rare):
+        notes.append(
+            f"{len(rare)} species with under {least} presences are left out: {a_few(rare, 12)}."
+        )
+        say(notes[-1])
+    return y.drop(columns=rare)
+
+
+def _group(options: dict[str, Any], units: pd.Index, files: dict[str, Any]) -> Any:
+    column, size = options["group"], options["block_km"]
+    if not (options["sites"] or column or size):
+        return None
+    if not options["sites"] or bool(column) == bool(size):
+        raise InputError("Groups need --sites together with either --group or --block-km.")
+    lon, lat = options["lon"], options["lat"]
+    wanted: dict[str, Any] = {"text": [column]} if column else {"numeric": [lon, lat]}
+    sites = read_sites(options["sites"], options["unit"], **wanted, **files)
+    if len(lacking := units.difference(sites.index)):
+        raise InputError(
+            f"{options['sites']} lacks {len(lacking)} unit(s): {a_few(lacking)}. Add their rows."
+        )
+    sites = sites.loc[units]
+    return sites[column] if column else spatial_blocks(sites[lon], sites[lat], size)
+
+
+def _describe_folds(y: pd.DataFrame, folds: xr.DataArray, group: Any) -> None:
+    present = (y.abs() > 0).groupby(folds.values).sum()
+    unscorable = y.columns[(present > 0).sum() < 2]
+    thin = int((present.sum() < 10).sum())
+    text = f"Species: {y.shape[1]:,}."
+    if len(unscorable):
+        text += f" {len(unscorable)} are too rare to score ({a_few(unscorable)})."
+    if thin:
+        text += f" {thin} have under 10 presences and mostly dilute contrasts; see --min-presences."
+    say(text)
+    groups = "" if group is None else f", keeping {len(set(group.values)):,} groups whole"
+    say(f"Folds: {len(present)}{groups}.")

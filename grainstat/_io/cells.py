@@ -1,0 +1,89 @@
+"""Columns of text as labels and numbers."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from .._labels import as_text
+from .tables import Table
+
+BLANKS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "#nv")
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+
+
+def distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Codes, and each distinct cell once, indexed by the line that first holds it."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    lines = column.index[~pd.Index(codes).duplicated()]
+    if not isinstance(distinct.dtype, pd.StringDtype) or distinct.hasnans:
+        distinct = ["" if pd.isna(cell) else as_text(cell) for cell in distinct]
+    return codes, pd.Series(distinct, lines, dtype="string[pyarrow]")
+
+
+def labels(table: Table, name: str) -> pd.Categorical:
+    """Always text, so that 007 is not 7 and NA is a name."""
+    codes, text = distinct_text(table.frame[name])
+    if (text == "").any():
+        raise table.fault(
+            (text == "").idxmax(), name, "the label is empty. Fill it in or remove the row."
+        )
+    merged, names = pd.factorize(text.to_numpy(object))
+    return pd.Categorical.from_codes(merged[codes], names)
+
+
+def numbers(table: Table, name: str, words: Mapping[str, float] | None = None) -> np.ndarray:
+    """NaN for blanks. `words` gives the numbers that other cells stand for."""
+    column = table.frame[name]
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    codes, raw = distinct_text(column)
+    known = {**dict.fromkeys(BLANKS, np.nan), **(words or {})}
+    is_word = raw.str.lower().isin(list(known)).to_numpy()
+    text = _with_decimal_points(table, name, raw[~is_word].str.replace("\N{MINUS SIGN}", "-"))
+    valid = text.str.fullmatch(_NUMBER)
+    if not valid.all():
+        line = valid.idxmin()
+        raise table.fault(
+            line, name, f"{raw[line]!r} is not a number. Correct it, or leave the cell empty."
+        )
+    values = np.empty(len(raw))
+    values[is_word] = [known[word.lower()] for word in raw[is_word]]
+    values[~is_word] = text.to_numpy(object).astype(np.float64)
+    return values[codes]
+
+
+def _grouped(thousands: str, decimal: str) -> str:
+    return rf"[+-]?[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+(?:[{decimal}]\d*)?"
+
+
+def _with_decimal_points(table: Table, name: str, text: pd.Series) -> pd.Series:
+    decimal = table.options.decimal or _decimal_mark(table, name, text)
+    thousands = "." if decimal == "," else ","
+    marked = text.str.contains(thousands, regex=False)
+    if marked.any():
+        grouped = text.str.fullmatch(_grouped(thousands, decimal))
+        # A point that cannot be grouping thousands is a decimal point, whatever the others are.
+        text = text.mask(grouped, text.str.replace(thousands, "", regex=False))
+    return text.str.replace(",", ".", regex=False) if decimal == "," else text
+
+
+def _decimal_mark(table: Table, name: str, text: pd.Series) -> str:
+    commas = text[text.str.fullmatch(r"[+-]?[\d.]*,[\d.,]*(?:[eE][+-]?\d+)?")]
+    if commas.empty:
+        return "."
+    could_group = commas.str.fullmatch(_grouped(",", "."))
+    points = text[text.str.contains(".", regex=False)]
+    if could_group.all() and commas.str.contains(r"\.|,.*,").any():
+        return "."
+    if not could_group.all() or (table.separator == ";" and points.empty):
+        doubtful = points[points.str.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}")]
+        if doubtful.empty or points.str.contains(",", regex=False).any():
+            return ","
+        commas = doubtful
+    raise table.fault(
+        commas.index[0],
+        name,
+        f"the mark in {commas.iloc[0]!r} may be a decimal mark or group thousands. "
+        "Give the decimal mark with decimal=.",
+    )

@@ -1,0 +1,100 @@
+"""Dates as people write them, with their order settled by the whole column."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError
+from .tables import DATE_ORDERS
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_PART = r"(\d{1,4}|[A-Za-z]{3,9})"
+_WRITTEN = re.compile(
+    rf"^{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})\.?"
+    r"(?:[T, ]+(\d{1,2})[:.](\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AaPp][Mm])? ?(Z|UTC|[+-]\d\d:?\d\d)?)?$"
+)
+_ISO = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+ ?(?:Z|[+-]\d\d(?::?\d\d)?)?)?|(?:19|20)\d{6}"
+CLOCK_ONLY = r"\d{1,2}:\d\d(?::\d\d)? ?(?:[AaPp][Mm])?"
+
+Fault = Callable[[int, str], InputError]
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_WRITTEN.match(text) or re.fullmatch(_ISO, text))
+
+
+def parse_dates(text: pd.Series, order: str | None, tz: Any, fault: Fault) -> pd.DatetimeIndex:
+    """Distinct cells as times. `fault` makes the error for the cell at a position."""
+    text = text.reset_index(drop=True)
+    written = ~text.str.fullmatch(_ISO) | text.str.contains(" 24:00|T24:00")
+    next_day = np.zeros(len(text), bool)
+    if written.any():
+        parts = text[written].astype(object).str.extract(_WRITTEN)
+        if parts[0].isna().any():
+            at = parts[0].isna().idxmax()
+            raise fault(at, f"{text[at]!r} is not a date. Write it like 2021-04-08 14:30.")
+        hour = parts[3].fillna("0").astype(int)
+        hour = hour.where(
+            parts[6].isna(), hour % 12 + 12 * (parts[6].fillna("").str.lower() == "pm")
+        )
+        next_day[written] = hour == 24
+        clock = hour.replace(24, 0).map("T{:02}:".format) + parts[4].fillna("00") + ":"
+        clock += parts[5].fillna("00").str.replace(",", ".") + parts[7].fillna("").replace(
+            "UTC", "Z"
+        )
+        text = text.mask(written, _days(parts, text, order, fault).dt.strftime("%Y-%m-%d") + clock)
+    offset = text.str.slice(10).str.replace(r"^[^Z+-]*", "", regex=True)
+    if (offset == "").any() and (offset != "").any():
+        at = (offset == "").idxmax()
+        raise fault(at, "this time has no UTC offset, and others have one. Write all alike.")
+    mixed = offset.nunique() > 1
+    if mixed and tz is None:
+        at = (offset != offset[0]).idxmax()
+        raise fault(at, "the UTC offset changes here. Name the time zone with tz=.")
+    times = pd.DatetimeIndex(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=mixed))
+    if times.hasnans:
+        at = int(times.isna().argmax())
+        raise fault(at, f"{text[at]!r} is no real date and time. Correct it.")
+    return times.as_unit("us") + pd.to_timedelta(next_day.astype(int), "D")
+
+
+def _in_order(parts: pd.DataFrame, order: str) -> pd.Series:
+    """The days under one order of the three parts; NaT where it cannot be meant."""
+    day, month, year = (parts[order.index(letter)] for letter in "dmy")
+    named = month.str[:3].str.lower().map({name: i + 1 for i, name in enumerate(_MONTHS)})
+    years = pd.to_numeric(year.where(year.str.len().isin([2, 4])), errors="coerce")
+    fields = {
+        "year": years.where(years >= 100, years + np.where(years < 69, 2000, 1900)),
+        "month": named.fillna(pd.to_numeric(month.where(month.str.len() < 3), errors="coerce")),
+        "day": pd.to_numeric(day.where(day.str.len() < 3), errors="coerce"),
+    }
+    return pd.to_datetime(pd.DataFrame(fields), errors="coerce")
+
+
+def _days(parts: pd.DataFrame, text: pd.Series, order: str | None, fault: Fault) -> pd.Series:
+    year_first = _in_order(parts, "ymd").where(parts[0].str.fullmatch(r"\d{4}"))
+    readings = {
+        o: year_first.fillna(_in_order(parts, o)) for o in ([order] if order else DATE_ORDERS)
+    }
+    possible = {o: days for o, days in readings.items() if days.notna().all()}
+    if not possible:
+        nearest = max(readings, key=lambda o: readings[o].count())
+        at = readings[nearest].isna().idxmax()
+        raise fault(at, f"{text[at]!r} is no real date in the order {nearest!r}. Correct it.")
+    first, *others = possible.values()
+    if all(first.equals(days) for days in others):
+        return first
+    # Two-digit years pass for days, but only one order can give a nearly unbroken run of days.
+    runs = [
+        days
+        for days in possible.values()
+        if days.nunique() > 12 and (days.max() - days.min()).days < 1.5 * days.nunique()
+    ]
+    if len(runs) == 1:
+        return runs[0]
+    at = next((first != days).idxmax() for days in others if not first.equals(days))
+    choices = " or ".join(f"{o!r} ({days[at]:%d %B %Y})" for o, days in possible.items())
+    raise fault(at, f"{text[at]!r} is ambiguous. Set date_order= to {choices}.")

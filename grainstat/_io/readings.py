@@ -1,0 +1,173 @@
+"""Logger readings from files."""
+
+import glob
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pandas.api.types import union_categoricals
+
+from .._errors import InputError, a_few, warn
+from .._features.calendar import time_zone
+from .cells import distinct_text, labels, numbers
+from .dates import CLOCK_ONLY, looks_like_date, parse_dates
+from .storage import is_array_file, open_arrays
+from .tables import SPREADSHEETS, FileOptions, Table, read_table
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+TABLES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", *SPREADSHEETS)
+
+
+@dataclass
+class _Part:
+    """One file's rows, with the times still as written: their order is settled over all files."""
+
+    table: Table
+    units: pd.Categorical
+    time_codes: np.ndarray
+    time_text: pd.Series
+    time_column: str
+    values: dict[str, np.ndarray]
+
+
+def read_readings(
+    source: Any,
+    unit: str = "unit",
+    time: str = "time",
+    value: str | Sequence[str] | None = None,
+    *,
+    tz: Any = None,
+    **options: Any,
+) -> pd.DataFrame | xr.Dataset:
+    """Read logger readings for :func:`grain_matrix`.
+
+    A table may be long (a unit, a time and values in each row) or wide (a column for each unit, or
+    for each time). A separate ``date`` column is joined to a `time` column of clock times.
+
+    Parameters
+    ----------
+    source
+        A CSV, TSV (also compressed), Excel, Parquet, netCDF or zarr file; or a folder or glob
+        with a table for each logger, which is named after its file unless it has a unit column.
+    unit, time, value
+        Column names, in any letter case. `value` may be a list; by default it is all the others.
+    tz
+        The zone to convert times with UTC offsets to. Needed if the offsets differ.
+    **options
+        What settles an ambiguous file: ``decimal`` ("." or ","), ``date_order`` ("dmy", "mdy" or
+        "ymd"), ``encoding``, ``sheet`` and ``header_line``.
+
+    Returns
+    -------
+    pandas.DataFrame or xarray.Dataset
+        A long table with the columns as you named them, or a lazy Dataset for netCDF and zarr.
+
+    Examples
+    --------
+    >>> _ = (folder / "plot7.csv").write_text("Time;Temp\\n31.01.2021 06:00;-1,5\\n")
+    >>> gs.read_readings(folder / "plot*.csv", value="temp").astype(str).values.tolist()
+    [['plot7', '2021-01-31 06:00:00', '-1.5']]
+    """
+    names = None if value is None else [value] if isinstance(value, str) else list(value)
+    if is_array_file(source):
+        return open_arrays(source, [unit, time, *(names or [])], chunks={})
+    settings, single = FileOptions(**options), Path(source).is_file()
+    parts = [
+        _part(read_table(path, settings, [unit, time]), unit, time, names, per_logger=not single)
+        for path in ([Path(source)] if single else _files(source))
+    ]
+    for part in parts:
+        if set(part.values) != set(parts[0].values):
+            raise InputError(
+                f"{part.table.path} holds {a_few(part.values)} but {parts[0].table.path} holds "
+                f"{a_few(parts[0].values)}. Name the columns to read with value=."
+            )
+    columns = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
+    times = _times(parts, settings.date_order, tz)
+    return pd.DataFrame(
+        {unit: union_categoricals([p.units for p in parts]), time: times, **columns}
+    )
+
+
+def _stem(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
+def _files(source: Any) -> list[Path]:
+    folder = Path(source).is_dir()
+    found = Path(source).iterdir() if folder else map(Path, glob.glob(str(source), recursive=True))
+    visible = sorted(path for path in found if not path.name.startswith((".", "~$")))
+    tables = [
+        p for p in visible if p.is_file() and (not folder or _stem(p).suffix.lower() in TABLES)
+    ]
+    if not tables:
+        raise InputError(f"There is no file or table at {source}. Check the path.")
+    if skipped := [path.name for path in visible if path not in set(tables)]:
+        warn(f"Not read from {source}, as they are not tables: {a_few(skipped)}.")
+    return tables
+
+
+def _part(table: Table, unit: str, time: str, names: list[str] | None, per_logger: bool) -> _Part:
+    frame, unit_column = table.frame, table.find(unit)
+    others = [column for column in frame.columns if column != unit_column and column]
+    if unit_column and not table.find(time) and others and all(map(looks_like_date, others)):
+        units = labels(table, unit_column).take(np.tile(np.arange(len(frame)), len(others)))
+        written = pd.Series(others, [frame.index[0] - 1] * len(others), dtype="string[pyarrow]")
+        codes = np.repeat(np.arange(len(others)), len(frame))
+        return _Part(table, units, codes, written, "the header", _stacked(table, others, names))
+
+    time_column = table.need("time", time)
+    codes, written = distinct_text(frame[time_column])
+    others.remove(time_column)
+    if written.str.fullmatch(CLOCK_ONLY).all():
+        others.remove(date_column := table.need(None, "date"))
+        joined = frame[date_column].astype(str) + " " + frame[time_column].astype(str)
+        codes, written = distinct_text(joined)
+    if not unit_column and not per_logger:
+        # In a wide table times repeat only when clocks go back, and no column is the value's.
+        if len(frame) > 1.1 * len(written) or any(map(table.find, names or [])):
+            table.need("unit", unit)
+        units = pd.Categorical.from_codes(
+            np.repeat(np.arange(len(others)), len(frame)), pd.Index(others, object)
+        )
+        codes = np.tile(codes, len(others))
+        return _Part(table, units, codes, written, time_column, _stacked(table, others, names))
+
+    if unit_column:
+        units = labels(table, unit_column)
+    else:
+        logger = pd.Index([_stem(Path(table.path)).stem], object)
+        units = pd.Categorical.from_codes(np.zeros(len(frame), int), logger)
+    values = {name: numbers(table, table.need("value", name)) for name in names or others}
+    return _Part(table, units, codes, written, time_column, values)
+
+
+def _stacked(table: Table, columns: list[str], names: list[str] | None) -> dict[str, np.ndarray]:
+    if not columns or (names and len(names) > 1):
+        raise InputError(
+            f"{table.path} is a wide table, so it holds one value. Name one with value=."
+        )
+    return {names[0] if names else "value": np.concatenate([numbers(table, c) for c in columns])}
+
+
+def _times(parts: list[_Part], order: str | None, tz: Any) -> pd.DatetimeIndex:
+    written = pd.concat([part.time_text for part in parts])
+    merged, distinct = pd.factorize(written)
+    starts = np.cumsum([0, *(len(part.time_text) for part in parts)])
+
+    def fault(at: int, problem: str) -> InputError:
+        first = int((merged == at).argmax())
+        part = parts[np.searchsorted(starts, first, "right") - 1]
+        return part.table.fault(written.index[first], part.time_column, problem)
+
+    zones = {getattr(p.table.frame.dtypes.get(p.time_column), "tz", None) for p in parts}
+    tz = zones.pop() if tz is None and len(zones) == 1 else tz  # Parquet knows its own
+    times = parse_dates(pd.Series(distinct), order, tz, fault)
+    if tz is not None and times.tz is not None:
+        times = times.tz_convert(time_zone(tz))
+    rows = [merged[start + part.time_codes] for start, part in zip(starts, parts, strict=False)]
+    return times.take(np.concatenate(rows))

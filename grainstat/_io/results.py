@@ -1,0 +1,184 @@
+"""Scores and predictions made elsewhere, from files."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError
+from .._labels import natural_codes
+from .._ladder.outside import from_long, ladder_from_scores
+from .._scoring.metrics import BUILT_IN
+from .cells import BLANKS, distinct_text, labels, numbers
+from .species import PRESENCE_WORDS, UNIT_NAMES, VARIABLE_NAMES
+from .storage import is_array_file, open_arrays
+from .tables import FileOptions, Table, read_table
+
+ARM_NAMES = ("arm", "model")
+METRIC_ALIASES = {"auc": "roc_auc", "roc": "roc_auc"}
+_RENAMES = {"model": "arm", "species": "variable", "site": "unit", "plot": "unit"}
+
+
+def _metric_name(name: str) -> str:
+    key = name.lower().replace(" ", "_")
+    return METRIC_ALIASES.get(key, key if key in (*BUILT_IN, "score") else name)
+
+
+def _arrays(path: Any) -> xr.Dataset:
+    data = open_arrays(path, [], chunks={})
+    renames = {dim: _RENAMES.get(str(dim).lower(), str(dim).lower()) for dim in data.dims}
+    return data.rename({old: new for old, new in renames.items() if old != new})
+
+
+def read_scores(path: Any, *, greater_is_better: bool | None = None, **options: Any) -> xr.Dataset:
+    """Read a saved ladder, or cell scores made elsewhere.
+
+    Parameters
+    ----------
+    path
+        netCDF or zarr with scores over (arm, variable, fold); or a table with the columns arm (or
+        model), variable (or species) and fold, and a column for each metric, or the two columns
+        metric and score. Without an arm column, each further column is an arm.
+    greater_is_better
+        The direction of metrics that are not built in.
+    **options
+        As in :func:`read_readings`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A ladder; lazy for netCDF and zarr.
+
+    Examples
+    --------
+    >>> _ = (folder / "scores.csv").write_text("Model;Species;Fold;AUC\\nrf;Poa;1;0,75\\n")
+    >>> gs.read_scores(folder / "scores.csv")["roc_auc"].values
+    array([[[0.75]]])
+    """
+    if is_array_file(path):
+        data = _arrays(path)
+        for name, scores in data.data_vars.items():
+            if greater_is_better is not None and name not in BUILT_IN:
+                scores.attrs.setdefault("greater_is_better", int(greater_is_better))
+        return data
+    table = read_table(path, FileOptions(**options), ["fold"])
+    keys = {"variable": table.need(None, *VARIABLE_NAMES), "fold": table.need(None, "fold")}
+    keys |= _present(table, arm=ARM_NAMES, metric=("metric",))
+    rest = [
+        c
+        for c in table.frame.columns
+        if c and c not in (*keys.values(), table.find("grain"), table.find("learner"))
+    ]
+    long = pd.DataFrame({key: np.asarray(labels(table, column)) for key, column in keys.items()})
+    if long["fold"].str.fullmatch(r"[1-9]\d{0,8}|0").all():
+        long["fold"] = long["fold"].astype(int)
+    if "metric" in long:
+        long["metric"] = long["metric"].map(_metric_name)
+    if "arm" not in long:
+        long = _by_arm(long, {name: numbers(table, name) for name in rest}, "score", table)
+    elif "metric" in long:
+        long["score"] = numbers(table, table.need(None, "score", "value"))
+    else:
+        long = long.assign(**{_metric_name(name): numbers(table, name) for name in rest})
+    return _naming(table, ladder_from_scores, long, greater_is_better=greater_is_better)
+
+
+def _present(table: Table, **wanted: tuple[str, ...]) -> dict[str, str]:
+    return {key: column for key, names in wanted.items() if (column := table.find(*names))}
+
+
+def _by_arm(keys: pd.DataFrame, arms: dict[str, Any], name: str, table: Table) -> pd.DataFrame:
+    if not arms:
+        raise InputError(f"{table.path} has no column of {name}s.")
+    return pd.concat([keys.assign(arm=arm, **{name: values}) for arm, values in arms.items()])
+
+
+def _naming(table: Table, function: Any, *arguments: Any, **options: Any) -> Any:
+    try:
+        return function(*arguments, **options)
+    except InputError as fault:
+        raise InputError(f"{table.path}: {fault}") from None
+
+
+def read_predictions(path: Any, unit: str | None = None, **options: Any) -> xr.Dataset:
+    """Read a saved ladder, or held-out predictions made elsewhere.
+
+    Parameters
+    ----------
+    path
+        netCDF or zarr with ``prediction`` over (arm, variable, unit); or a table with the columns
+        arm (or model), unit, variable (or species) and prediction, and perhaps observed, fold and
+        group. Without an arm column, each further column is an arm.
+    unit
+        The column of units, unless it has a usual name such as unit, site or plot.
+    **options
+        As in :func:`read_readings`.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``prediction``; and ``observed``, ``unit_fold`` and ``group`` if the file holds them.
+
+    Examples
+    --------
+    >>> _ = (folder / "p.csv").write_text("site,species,observed,rf,glm\\nA,Poa,1,0.9,0.6\\n")
+    >>> gs.read_predictions(folder / "p.csv")["prediction"].values.ravel()
+    array([0.9, 0.6])
+    """
+    if is_array_file(path):
+        data = _arrays(path)
+        if "prediction" not in data:
+            raise InputError(f"{path} holds no variable called 'prediction'. Rename the right one.")
+        return data
+    table = read_table(path, FileOptions(**options))
+    keys = {"unit": table.need("unit", unit, *UNIT_NAMES)}
+    keys |= _present(
+        table, variable=VARIABLE_NAMES, arm=ARM_NAMES, unit_fold=("fold",), group=("group",)
+    )
+    long = pd.DataFrame(
+        {"variable": "y", **{key: np.asarray(labels(table, c)) for key, c in keys.items()}}
+    )
+    if observed := table.find("observed", "truth"):
+        long["observed"] = _classes_or_numbers(table, observed, None)
+    as_text = "observed" in long and long["observed"].dtype.kind != "f"
+    if "arm" in long:
+        long["prediction"] = _classes_or_numbers(
+            table, table.need(None, "prediction", "predicted"), as_text
+        )
+    else:
+        rest = [c for c in table.frame.columns if c and c not in (*keys.values(), observed)]
+        long = _by_arm(
+            long, {c: _classes_or_numbers(table, c, as_text) for c in rest}, "prediction", table
+        )
+    data = _naming(table, from_long, long, ("arm", "variable", "unit"), ["prediction"])
+    for name, dims in (
+        ("observed", ["variable", "unit"]),
+        ("unit_fold", ["unit"]),
+        ("group", ["unit"]),
+    ):
+        if name in long:
+            distinct = long[[*dims, name]].drop_duplicates()
+            if distinct.duplicated(dims).any():
+                raise InputError(
+                    f"{table.path}: unit {distinct[distinct.duplicated(dims)]['unit'].iloc[0]!r} has "
+                    f"more than one {name.removeprefix('unit_')}. All arms must share it."
+                )
+            data[name] = from_long(distinct, dims, [name])[name]
+    if "unit_fold" in data:
+        data["unit_fold"] = "unit", natural_codes(data["unit_fold"])[0] + 1
+    return data.set_coords([name for name in ("unit_fold", "group") if name in data])
+
+
+def _classes_or_numbers(table: Table, column: str, as_text: bool | None) -> np.ndarray:
+    """Text if asked for or, when that is open, if no cell starts like a number."""
+    codes, text = distinct_text(table.frame[column])
+    blank = text.str.lower().isin(BLANKS)
+    if as_text is None:
+        named = text[~blank]
+        as_text = not (
+            named.str.match(r"[-+.,\d]").any() or named.str.lower().isin(list(PRESENCE_WORDS)).all()
+        )
+    if as_text:
+        return np.where(blank, None, text.to_numpy(object))[codes]
+    return numbers(table, column, PRESENCE_WORDS)

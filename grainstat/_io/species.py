@@ -1,0 +1,234 @@
+"""Species tables and site tables from files."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError, a_few, check_choice
+from .._labels import text_labels, unique_index
+from .._response import is_presence
+from .cells import distinct_text, labels, numbers
+from .storage import is_array_file, open_arrays
+from .tables import FileOptions, Table, read_table
+
+UNIT_NAMES = ("unit", "site", "plot", "logger", "id", "site id", "plot id")
+VARIABLE_NAMES = ("variable", "species", "taxon", "scientific name")
+VALUE_NAMES = ("presence", "present", "observed", "value", "count", "cover", "abundance")
+PRESENCE_WORDS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "present", "x", "wahr", "vrai"), 1.0),
+    **dict.fromkeys(("false", "f", "no", "n", "absent", "falsch", "faux"), 0.0),
+}
+COVER_CLASSES = dict.fromkeys(("r", "+", "2m", "2a", "2b"), 1.0)  # Braun-Blanquet's
+AMOUNTS, EMPTY = ("refuse", "presence", "keep"), (None, "absent", "missing")
+
+
+def unit_column(table: Table, unit: str | None) -> str:
+    first = table.frame.columns[0]
+    found = table.find(unit) or table.find(*UNIT_NAMES)
+    return found or (first if unit is None or not first else table.need("unit", unit))
+
+
+def read_species(
+    path: Any,
+    unit: str | None = None,
+    *,
+    variable: str | None = None,
+    value: str | None = None,
+    amounts: str = "refuse",
+    empty: str | None = None,
+    units: Iterable[Any] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Read a species table: a column for each species, a row for each, or a list of records.
+
+    Presence may be written 0/1, TRUE/FALSE or yes/no. In a list of records, a species that a unit
+    has no record of is absent there.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV, Excel, Parquet, netCDF or zarr file.
+    unit
+        The column of units. By default one with a usual name, such as site or plot, or the first.
+    variable, value
+        For records, the columns with the species and, if any, its amount, unless they have usual
+        names such as species and count. For netCDF and zarr, the dimension and the data variable.
+    amounts
+        For counts or cover: ``"refuse"`` them, turn them into ``"presence"``, or ``"keep"`` them.
+    empty
+        Whether an empty cell is ``"absent"`` or ``"missing"``. By default it is missing, but a
+        table with empty cells and no zeros is refused as ambiguous.
+    units
+        For records: further units that were surveyed and had no species.
+    **options
+        As in :func:`read_readings`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by unit, with a column for each species.
+
+    Examples
+    --------
+    >>> _ = (folder / "records.csv").write_text("Plot,Species\\n007,Poa\\n7,NA\\n")
+    >>> gs.read_species(folder / "records.csv").to_dict("index")
+    {'007': {'Poa': 1.0, 'NA': 0.0}, '7': {'Poa': 0.0, 'NA': 1.0}}
+    """
+    check_choice("amounts", amounts, AMOUNTS)
+    check_choice("empty", empty, EMPTY)
+    words = PRESENCE_WORDS | (COVER_CLASSES if amounts == "presence" else {})
+    if is_array_file(path):
+        y = _from_arrays(path, unit, variable, value)
+    else:
+        table = read_table(path, FileOptions(**options))
+        species = table.need("variable", variable) if variable else table.find(*VARIABLE_NAMES)
+        if species and table.find(unit, *UNIT_NAMES):
+            y = _from_records(table, unit_column(table, unit), species, value, words, units)
+        else:
+            y = _from_sheet(table, species or unit_column(table, unit), words)
+            y = y.T if species else y
+            _check_empty_cells(y, empty, table.path)
+    y = y.fillna(0.0) if empty == "absent" else y
+    odd = (y < 0) if amounts == "presence" else ~is_presence(y.to_numpy()) & (amounts == "refuse")
+    if np.any(odd):
+        row, column = np.argwhere(odd)[0]
+        remedy = "Correct it, or leave the cell empty." if amounts == "presence" else (
+            "If these are counts or cover, set amounts='presence' or amounts='keep'; "
+            "if the column is no species, remove it."
+        )  # fmt: skip
+        raise InputError(
+            f"{path}, column {y.columns[column]!r}: unit {y.index[row]!r} has "
+            f"{y.iat[row, column]:g}, not 0 or 1. {remedy}"
+        )
+    return (np.sign(y) if amounts == "presence" else y).rename_axis(
+        index="unit", columns="variable"
+    )
+
+
+def _from_arrays(
+    path: Any, unit: str | None, variable: str | None, value: str | None
+) -> pd.DataFrame:
+    unit = unit or "unit"
+    data = open_arrays(path, [name for name in (unit, variable, value) if name], chunks=None)
+    fitting = [n for n, a in data.data_vars.items() if unit in a.dims and a.dtype.kind in "fiub"]
+    grids = [value] if value else [n for n in fitting if data[n].ndim == 2]
+    if len(grids) > 1 or not fitting:
+        raise InputError(
+            f"{path} holds {a_few(data.data_vars)}. Name the species' one with value=."
+        )
+    array = data[grids[0]] if grids else data[fitting].to_dataarray()
+    if array.ndim != 2 or not set(array.dims) <= set(array.coords) or unit not in array.dims:
+        raise InputError(f"{path} needs labels along {unit!r} and along one dimension of species.")
+    frame = array.transpose(unit, ...).to_pandas().astype(float)
+    return pd.DataFrame(frame.to_numpy(), text_labels(frame.index), text_labels(frame.columns))
+
+
+def _row_labels(table: Table, column: str) -> pd.Index:
+    return unique_index(
+        np.asarray(labels(table, column)), "label", f"{table.path}, column {column!r}"
+    )
+
+
+def _from_sheet(table: Table, label_column: str, words: dict[str, float]) -> pd.DataFrame:
+    names = [name for name in table.frame.columns if name and name != label_column]
+    if not names:
+        raise InputError(f"{table.path} has no column besides {label_column!r}.")
+    # As one column, so that one decimal mark is settled for the sheet and wide ones read quickly.
+    try:
+        cells = pd.concat([table.frame[name] for name in names], ignore_index=True)
+        values = numbers(replace(table, frame=cells.to_frame("all")), "all", words)
+    except InputError:
+        values = np.concatenate([numbers(table, name, words) for name in names])
+    return pd.DataFrame(values.reshape(len(names), -1).T, _row_labels(table, label_column), names)
+
+
+def _check_empty_cells(y: pd.DataFrame, empty: str | None, path: str) -> None:
+    if empty is None and y.isna().any(axis=None) and not (y == 0).any(axis=None):
+        raise InputError(
+            f"{path} has empty cells and no zeros, so an empty cell may mean absent or not "
+            "surveyed. Set empty='absent' or empty='missing'."
+        )
+
+
+def _from_records(
+    table: Table, unit: str, species: str, value: str | None, words: dict[str, float], units: Any
+) -> pd.DataFrame:
+    others = [name for name in table.frame.columns if name and name not in (unit, species)]
+    column = table.need("value", value) if value else table.find(*VALUE_NAMES)
+    for name in () if column else others:
+        if distinct_text(table.frame[name])[1].str.lower().isin(["0", "0.0", "false", "no"]).any():
+            raise InputError(
+                f"{table.path}: the column {name!r} may mark some records as absences. "
+                "Name it with value=, or remove it."
+            )
+    rows, columns = labels(table, unit), labels(table, species)
+    amount = numbers(table, column, words) if column else np.ones(len(rows))
+    flat = rows.codes.astype(np.int64) * len(columns.categories) + columns.codes
+    clash = (
+        pd.Series(amount, table.frame.index).groupby(flat).transform("nunique", dropna=False) > 1
+    )
+    if clash.any():
+        problem = "this unit has records of this species that disagree. Keep one, or add them up."
+        raise table.fault(clash.idxmax(), species, problem)
+    dense = np.zeros((len(rows.categories), len(columns.categories)))
+    dense.flat[flat] = amount
+    everywhere = dict.fromkeys([*rows.categories, *text_labels(() if units is None else units)])
+    return pd.DataFrame(dense, rows.categories, columns.categories).reindex(
+        everywhere, fill_value=0.0
+    )
+
+
+def read_sites(
+    path: Any,
+    unit: str | None = None,
+    *,
+    numeric: Iterable[str] = (),
+    text: Iterable[str] = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """Read a table with a row for each unit, such as its coordinates, group or fold.
+
+    Parameters
+    ----------
+    path, unit, **options
+        As in :func:`read_species`.
+    numeric, text
+        Columns that must be there, in any letter case, to be read as numbers or as labels. They
+        get the names given here. Columns called lon, lat, longitude or latitude are numbers, and
+        all others stay text, so that the groups 007 and 7 stay apart.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by unit.
+
+    Examples
+    --------
+    >>> _ = (folder / "sites.csv").write_text("Site;Lat;Valley\\nA;47,25;007\\n")
+    >>> gs.read_sites(folder / "sites.csv").loc["A"].tolist()
+    [np.float64(47.25), '007']
+    """
+    table = any_table(path, FileOptions(**options))
+    index = unit_column(table, unit)
+    columns = {name: np.asarray(labels(table, table.need(None, name))) for name in text}
+    columns |= {name: numbers(table, table.need(None, name)) for name in numeric}
+    asked = {table.find(name) for name in columns}
+    for name in table.frame.columns:
+        if name.lower() in ("lon", "lat", "longitude", "latitude") and name not in asked:
+            columns[name] = numbers(table, name)
+        elif name and name != index and name not in asked:
+            codes, cells = distinct_text(table.frame[name])
+            columns[name] = np.where(cells == "", None, cells.to_numpy(object))[codes]
+    return pd.DataFrame(columns, _row_labels(table, index).rename("unit"))
+
+
+def any_table(path: Any, options: FileOptions, expected: Iterable[str] = ()) -> Table:
+    """A table, or netCDF or zarr in long form."""
+    if not is_array_file(path):
+        return read_table(path, options, list(expected))
+    return Table(
+        str(path), open_arrays(path, [], chunks=None).to_dataframe().reset_index(), options
+    )

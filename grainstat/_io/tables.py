@@ -1,0 +1,195 @@
+"""A file as a table of text: finding its separator and its header."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._errors import InputError, a_few, check_choice, check_count
+from .._labels import as_text
+
+SEPARATORS = ("\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal mark
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """What settles a file that is ambiguous."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header_line: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("date_order", self.date_order, (None, *DATE_ORDERS))
+        if self.header_line is not None:
+            check_count("header_line", self.header_line, 1)
+
+
+def _key(name: Any) -> str:
+    return " ".join(str(name).replace("_", " ").split()).casefold()
+
+
+@dataclass(frozen=True)
+class Table:
+    path: str
+    frame: pd.DataFrame  # indexed by line; text without outer spaces, or typed from Parquet
+    options: FileOptions
+    separator: str = ""
+
+    def find(self, *names: str | None) -> str | None:
+        """The column with the first of these names that is present, in any letter case."""
+        for name in filter(None, names):
+            if name in self.frame.columns:
+                return name
+            found = [column for column in self.frame.columns if _key(column) == _key(name)]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.path}: {a_few(found)} could each be {name!r}. Name one exactly."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def need(self, option: str | None, *names: str | None) -> str:
+        if (column := self.find(*names)) is None:
+            remedy = f"Name the right one with {option}=" if option else "Rename the right one"
+            raise InputError(
+                f"{self.path} has no column {next(filter(None, names))!r}, only "
+                f"{a_few(self.frame.columns, 12)}. {remedy}."
+            )
+        return column
+
+    def fault(self, line: Any, column: Any, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {line}, column {column!r}: {problem}")
+
+
+def read_table(path: Any, options: FileOptions, expected: Sequence[str] = ()) -> Table:
+    """`expected` holds names that mark a line as the header."""
+    path, suffix = str(path), Path(path).suffix.lower()
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    try:
+        if suffix in (".parquet", ".pq"):
+            return Table(path, _parquet(path), options)
+        if suffix in SPREADSHEETS:
+            grid, separator = _sheet(path, options.sheet), ""
+        else:
+            grid, separator = _delimited(path, options.encoding)
+    except InputError:
+        raise
+    except Exception as fault:  # each format's library has its own kinds
+        raise InputError(f"{path} cannot be read: {fault}. Check it, or save it again.") from fault
+    return Table(path, _under_header(path, grid, options, expected), options, separator)
+
+
+def _parquet(path: str) -> pd.DataFrame:
+    frame = pd.read_parquet(path)
+    frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind == "i")
+    return frame.rename(columns=as_text).set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _sheet(path: str, sheet: str | None) -> pd.DataFrame:
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_path(path)
+    names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+    if len(names) > 1 and sheet not in names:
+        raise InputError(f"{path} has the sheets {a_few(names, 12)}. Name one with sheet=.")
+    name = sheet if sheet in names else book.sheet_names[0] if not names else names[0]
+    rows = book.get_sheet_by_name(str(name)).to_python(skip_empty_area=False)
+    return pd.DataFrame([[as_text(cell) for cell in row] for row in rows], dtype=str)
+
+
+def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
+    import charset_normalizer
+    import fsspec
+
+    with fsspec.open_files([path], compression="infer", expand=False)[0] as file:
+        encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+        decoded = charset_normalizer.from_bytes(
+            file.read(), cp_isolation=encodings, threshold=9
+        ).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError(
+            f"{path} is not text in {a_few(encodings)}. Name its encoding with encoding=."
+        )
+    start = str(decoded)[: 2**22]
+    samples = {
+        separator: list(
+            islice(csv.reader(io.StringIO(start, newline=""), delimiter=separator), _SAMPLE_ROWS)
+        )
+        for separator in SEPARATORS
+    }
+
+    def regularity(separator: str) -> int:
+        widths = Counter(len(row) for row in samples[separator] if len(row) > 1)
+        # Rows that a separator splits at all count too, since some programs drop empty last cells.
+        return max(widths.values(), default=0) + widths.total()
+
+    separator = max(SEPARATORS, key=regularity)
+    if not regularity(separator):
+        raise InputError(f"{path} has no columns. Separate them by commas, semicolons or tabs.")
+    grid = pd.read_csv(
+        io.BytesIO(str(decoded).encode()), sep=separator, header=None, index_col=False, dtype=str,
+        names=range(max(map(len, samples[separator]))), na_filter=False, skip_blank_lines=False,
+    )  # fmt: skip
+    return grid, separator
+
+
+def _under_header(
+    path: str, grid: pd.DataFrame, options: FileOptions, expected: Sequence[str]
+) -> pd.DataFrame:
+    grid = grid.set_axis(pd.RangeIndex(1, len(grid) + 1)).apply(lambda column: column.str.strip())
+    used = grid != ""
+    grid = grid.loc[used.any(axis=1), used.any(axis=0)]
+    line = options.header_line or _header_line(path, grid.head(_SAMPLE_ROWS), expected)
+    if line not in grid.index[:-1]:
+        raise InputError(f"{path} has no table under line {line}. Check it, or set header_line=.")
+    header, body = grid.loc[line], grid.loc[line + 1 :]
+    body = body[(body != header).any(axis=1)]  # files joined end to end repeat their header
+    unnamed = body.loc[:, header == ""] != ""
+    stray = unnamed.drop(columns=body.columns[0], errors="ignore").stack()
+    if stray.any():
+        at, column = stray.idxmax()
+        raise InputError(
+            f"{path}, line {at}: field {column + 1} holds {body.loc[at, column]!r} but has no name "
+            f"in the header (line {line}). Name it, quote cells that hold the separator, or set "
+            "header_line=."
+        )
+    kept = (header != "") | unnamed.any().reindex(header.index, fill_value=False)
+    if header[kept].duplicated().any() or body.empty:
+        raise InputError(
+            f"{path}, line {line}: the header repeats {a_few(header[kept & header.duplicated()])}. "
+            "Give each column its own name, or set header_line=."
+        )
+    return body.loc[:, kept].set_axis(header[kept].tolist(), axis=1)
+
+
+def _header_line(path: str, sample: pd.DataFrame, expected: Sequence[str]) -> int:
+    """The first line that is as wide as the table; titles and notes above it are narrower."""
+    if sample.shape[0] < 2 or sample.shape[1] < 2:
+        raise InputError(f"{path} holds no table: it needs a header, a row and two columns.")
+    filled = (sample != "").to_numpy()
+    reach = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+    count = filled[:, 1:].sum(axis=1) + 1  # the corner above the row labels may be blank
+    wanted = {_key(name) for name in expected}
+    for line, row in sample.head(50)[count[:50] > 1].iterrows():
+        if wanted and wanted <= set(map(_key, row)):
+            return int(line)
+    width = max(2, np.median(reach[len(reach) // 2 :]))
+    # A wide line with a name missing is still the header, and is reported as such.
+    wide = (count >= width) | ((count >= 3) & (count >= 0.75 * width))
+    return int(sample.index[wide.argmax()])

@@ -1,0 +1,348 @@
+"""Figures. Colours are Okabe and Ito's, and shape or a symbol always repeats what colour says."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError, check_choice
+from .._inference.inputs import as_ladder, metric_name
+from .._inference.variables import variable_contrast
+from .._inference.verdicts import fineness_of
+from .tables import levels
+
+BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
+SERIES = list(zip([BLUE, ORANGE, GREEN, "#CC79A7", "#000000", "#E69F00"], "os^Dvp", strict=True))
+VERDICTS = {
+    "better": (BLUE, "^"),
+    "worse": (ORANGE, "v"),
+    "equivalent": (GREEN, "s"),
+    "inconclusive": (GREY, "o"),
+}
+MOST_ROWS = 40
+# Axes with this id are ours, so their figure may grow to fit its rows.
+RESIZABLE = "grainstat"
+
+
+def _axes(ax: Any, height: float = 4.0, width: float = 7.5) -> Any:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure(layout="constrained").add_subplot()
+        ax.set_gid(RESIZABLE)
+    if ax.get_gid() == RESIZABLE:
+        ax.figure.set_size_inches(width, height)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _plain(label: Any, limit: int = 32) -> str:
+    """A name as text, never as mathtext, and short enough to leave room for the data."""
+    text = str(label)
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - limit // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def _rows(ax: Any, names: Iterable[str]) -> None:
+    names = list(names)
+    ax.set_yticks(range(len(names)), names, fontsize=9)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+
+
+def _legend(ax: Any, handles: dict[str, Any]) -> None:
+    ax.legend(handles.values(), handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=4,
+              frameon=False, fontsize=9, columnspacing=1, handletextpad=0.3)  # fmt: skip
+
+
+def plot_scores(ladder: Any, *, metric: Any = None, level: float = 0.95, ax: Any = None) -> Any:
+    """Each arm's level by grain, with its "folds" interval.
+
+    Arms share their units, so overlapping intervals do not show that two arms are alike.
+
+    Parameters
+    ----------
+    ladder, metric, level
+        As in :func:`paired_contrast`.
+    ax
+        The matplotlib axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> [label.get_text() for label in gs.plot_scores(ladder).get_xticklabels()]
+    ['week', 'month']
+    """
+    ladder = as_ladder(ladder)
+    table = levels(ladder, metric, level)
+    label = f"{_plain(metric_name(ladder, metric))} ({100 * level:g}% interval)"
+    table["half"], table["fineness"] = table["upper"] - table["level"], fineness_of(ladder)
+    for name in ("grain", "learner"):
+        table[name] = ladder[name].values if name in ladder.coords else ""
+    grains = (
+        table.sort_values("fineness", ascending=False, kind="stable")["grain"].unique().tolist()
+    )
+    learners = table.groupby("learner", sort=False)
+    if "" in grains or not 1 < len(grains) <= 12 or len(learners) > len(SERIES):
+        ax = _axes(ax, 1.2 + 0.25 * len(table))
+        ax.errorbar(table["level"], range(len(table)), xerr=table["half"], fmt="o", color=BLUE)
+        _rows(ax, map(_plain, table.index))
+        ax.set_xlabel(label)
+        return ax
+    ax, handles = _axes(ax), {}
+    for i, (learner, rows) in enumerate(learners):
+        rows = rows.assign(x=rows["grain"].map(grains.index)).sort_values("x")
+        dodged = rows["x"] + 0.08 * (i - (len(learners) - 1) / 2)
+        colour, marker = SERIES[i]
+        handles[_plain(learner)] = ax.errorbar(
+            dodged, rows["level"], rows["half"], color=colour, marker=marker, lw=1.2
+        )
+    slant = {"rotation": 30, "ha": "right"} if sum(map(len, grains)) > 60 else {}
+    ax.set_xticks(range(len(grains)), map(_plain, grains), **slant)
+    ax.set(xlim=(-0.5, len(grains) - 0.5), xlabel="grain, from fine to coarse", ylabel=label)
+    _legend(ax, handles)
+    return ax
+
+
+def _pairs(result: Any) -> pd.DataFrame:
+    if (
+        not isinstance(result, xr.Dataset)
+        or "difference" not in result
+        or result["difference"].dims != ("contrast",)
+    ):
+        raise InputError(
+            "Pass a result of gs.compare_arms() or gs.paired_contrast(), with one metric selected."
+        )
+    names = [name for name, data in result.data_vars.items() if data.dims == ("contrast",)]
+    return result[names].compute().to_dataframe()
+
+
+def plot_contrasts(result: xr.Dataset, *, ax: Any = None) -> Any:
+    """A forest plot of contrasts. Of more than 40 pairs, those with the best arm are shown.
+
+    Parameters
+    ----------
+    result
+        From :func:`compare_arms` or :func:`paired_contrast`.
+    ax
+        The matplotlib axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> len(gs.plot_contrasts(gs.compare_arms(ladder)).get_yticks())
+    1
+    """
+    table, note = _pairs(result), ""
+    if len(table) > MOST_ROWS and "best" in result:
+        best = result["best"].values.item()
+        note = f"\nonly the pairs with {_plain(best)}, of {len(table)}"
+        table = table[(table["a"] == best) | (table["b"] == best)]
+    ax, handles = _axes(ax, 1.4 + 0.26 * len(table)), {}
+    verdicts = table["verdict"].to_numpy() if "verdict" in table else np.full(len(table), "")
+    for verdict, (colour, marker) in {**VERDICTS, "": (BLUE, "o")}.items():
+        if len(rows := np.flatnonzero(verdicts == verdict)):
+            ax.hlines(rows, table["lower"].iloc[rows], table["upper"].iloc[rows], colour)
+            handles[verdict] = ax.scatter(
+                table.get("center", table["difference"]).iloc[rows],
+                rows,
+                c=colour,
+                marker=marker,
+                zorder=3,
+            )
+    ax.axvline(0, color="black", lw=0.8)
+    if margin := result.attrs.get("margin"):
+        handles["margin"] = ax.axvspan(-margin, margin, color=GREEN, alpha=0.12, lw=0)
+    _rows(
+        ax,
+        (
+            f"{_plain(a, 24)}  \N{MINUS SIGN}  {_plain(b, 24)}"
+            for a, b in zip(table["a"], table["b"], strict=True)
+        ),
+    )
+    what = _plain(result["metric"].item()) if "metric" in result.coords else "accuracy"
+    ax.set_xlabel(f"difference in {what}{note}")
+    ax.locator_params(axis="x", nbins=6)
+    if "verdict" in table:
+        _legend(ax, handles)
+    return ax
+
+
+def plot_pairs(result: xr.Dataset, *, ax: Any = None) -> Any:
+    """The verdict on each row's arm against each column's, with arms from best to worst.
+
+    Parameters
+    ----------
+    result
+        From :func:`compare_arms`.
+    ax
+        The matplotlib axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> len(gs.plot_pairs(gs.compare_arms(ladder)).get_yticks())
+    2
+    """
+    table = _pairs(result)
+    if "verdict" not in table:
+        raise InputError("This needs verdicts. Pass a result of gs.compare_arms().")
+    arms = (
+        result["score"]
+        .to_series()
+        .sort_values(ascending=not result.attrs["greater_is_better"])
+        .index
+    )
+    opposite = table["verdict"].replace({"better": "worse", "worse": "better"})
+    row, column = (arms.get_indexer([*table[x], *table[y]]) for x, y in ("ab", "ba"))
+    verdicts, differences = (
+        np.append(table["verdict"], opposite),
+        np.append(table["difference"], -table["difference"]),
+    )
+    few = len(arms) <= 8
+    ax, handles = _axes(ax, min(2.4 + 0.55 * len(arms), 8.0)), {}
+    for verdict, (colour, marker) in VERDICTS.items():
+        if (at := verdicts == verdict).any():
+            ax.bar(column[at], 0.94, 0.94, row[at] - 0.47, color=colour, alpha=0.15)
+            handles[verdict] = ax.scatter(
+                column[at], row[at] - 0.17 * few, 40 if few else 14, colour, marker
+            )
+    for x, y, difference in zip(column, row, differences, strict=True) if few else ():
+        ax.text(x, y + 0.22, f"{difference:+.3f}", ha="center", va="center", fontsize=9)
+    _rows(ax, map(_plain, arms))
+    ax.set_xticks(
+        range(len(arms)),
+        map(_plain, arms),
+        rotation=30 if few else 90,
+        ha="right" if few else "center",
+        fontsize=9,
+    )
+    ax.set(xlim=(-0.6, len(arms) - 0.4), xlabel="the row's arm against the column's")
+    _legend(ax, handles)
+    return ax
+
+
+def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any = None) -> Any:
+    """Each species' difference a - b against its prevalence.
+
+    Parameters
+    ----------
+    ladder, a, b, metric
+        As in :func:`variable_contrast`, for one pair. The ladder must hold its presence counts.
+    ax
+        The matplotlib axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> gs.plot_variables(ladder, "week|elasticnet", "month|elasticnet").get_xlabel()
+    'prevalence (share of units occupied)'
+    """
+    ladder = as_ladder(ladder)
+    if "n_presence" not in ladder:
+        raise InputError(
+            "Prevalence is not known from scores alone. Pass a ladder with predictions."
+        )
+    table = variable_contrast(ladder, a, b, metric=metric).isel(contrast=0).compute().to_dataframe()
+    table["prevalence"] = (
+        table["n_presence"] / (ladder["n_presence"] + ladder["n_absence"]).sum("fold").values
+    )
+    table = table.dropna(subset="difference")
+    ax, handles, many = _axes(ax), {}, len(table) > 200
+    ax.axhline(0, color="black", lw=0.8)
+    if len(table) <= 20:
+        ax.vlines(table["prevalence"], table["lower"], table["upper"], GREY, lw=0.7)
+    for significant, name, style in (
+        (False, "not shown to differ", VERDICTS["inconclusive"]),
+        (True, "differs (5% false discoveries)", (BLUE, "D")),
+    ):
+        rows = table[table["significant"] == significant]
+        if len(rows):
+            handles[name] = ax.scatter(
+                rows["prevalence"],
+                rows["difference"],
+                7 if many else 26,
+                *style,
+                alpha=0.5 if many else 0.9,
+                lw=0,
+            )
+    # The two extremes are far apart, so their names cannot collide.
+    for name in {table["difference"].idxmin(), table["difference"].idxmax()} if len(table) else ():
+        x, y = table.loc[name, ["prevalence", "difference"]]
+        left = x > sum(ax.get_xlim()) / 2
+        ax.annotate(
+            _plain(name),
+            (x, y),
+            (-6 if left else 6, 0),
+            textcoords="offset points",
+            ha="right" if left else "left",
+            va="center",
+            fontsize=8,
+        )
+    ax.set_xlabel("prevalence (share of units occupied)")
+    ax.set_ylabel(
+        f"difference in {_plain(metric_name(ladder, metric))}\n{_plain(a, 20)} \N{MINUS SIGN} {_plain(b, 20)}",
+        fontsize=9,
+    )
+    _legend(ax, handles)
+    return ax
+
+
+def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: Any = None) -> Any:
+    """The readings in each unit's bins, as a share of what its fullest bins hold.
+
+    Parameters
+    ----------
+    x
+        From :func:`grain_matrix`. With several channels the emptiest is shown.
+    grain
+        By default the finest.
+    ax
+        The matplotlib axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> gs.plot_coverage(x).get_xlabel()
+    'week'
+    """
+    if not isinstance(x, xr.DataTree) or not x.children:
+        raise InputError("Pass a result of gs.grain_matrix().")
+    grain = grain or max(x.children, key=lambda name: x[name].sizes["bin"])
+    check_choice("grain", grain, x.children)
+    counts = x[grain]["n_readings"].transpose("unit", "bin", "channel").values
+    share = (counts / np.maximum(counts.max(axis=1, keepdims=True), 1)).min(axis=2)
+    order = np.argsort(share.mean(axis=1), kind="stable")
+    ax = _axes(ax)
+    image = ax.imshow(
+        share[order],
+        "cividis_r",
+        vmin=0,
+        vmax=1,
+        aspect="auto",
+        interpolation="nearest" if max(share.shape) < 500 else "antialiased",
+    )
+    ax.figure.colorbar(image, ax=ax, label="share of readings present")
+    ticks = np.unique(np.linspace(0, share.shape[1] - 1, 5).astype(int))
+    ax.set_xticks(ticks, x[grain]["bin"][ticks].dt.strftime("%Y-%m-%d").values, fontsize=9)
+    if len(order) <= 25:
+        ax.set_yticks(range(len(order)), map(_plain, x[grain]["unit"].values[order]), fontsize=8)
+    ax.set(xlabel=_plain(grain), ylabel="units, the emptiest first")
+    return ax

@@ -1,0 +1,73 @@
+"""The tables that the report and the command line share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._errors import InputError
+from .._inference.inputs import scores_of
+from .._inference.intervals import half_width
+from .._kernels.paired import mean_of_defined, standard_error
+from .._ladder.schema import CELL, metric_names
+
+CONTRAST_COLUMNS = ["a", "b", "difference", "lower", "upper", "p_adjusted", "verdict"]
+
+
+def levels(ladder: xr.Dataset, metric: Any, level: float = 0.95) -> pd.DataFrame:
+    """Each arm's level, with the "folds" interval."""
+    scores = scores_of(ladder, metric)
+    if set(scores.dims) != set(CELL):
+        raise InputError(f"Select one of each dimension other than {CELL} first, with .sel().")
+    cells = scores.transpose(*CELL).values
+    center = mean_of_defined(mean_of_defined(cells, 2), 1)
+    half = half_width(*standard_error(mean_of_defined(cells, 1), overlap=True), 1 - level)
+    return pd.DataFrame(
+        {"level": center, "lower": center - half, "upper": center + half}, ladder["arm"].values
+    )
+
+
+def arm_table(ladder: xr.Dataset, comparison: xr.Dataset | None) -> pd.DataFrame:
+    table = pd.DataFrame({name: levels(ladder, name)["level"] for name in metric_names(ladder)})
+    if "n_bins" in ladder.coords and ladder["n_bins"].values.all():
+        table.insert(0, "bins", ladder["n_bins"].values)
+    if comparison is not None:
+        table["may be best"] = np.where(comparison["in_best_set"], "yes", "no")
+        if "margin" in comparison.attrs:
+            table["within margin"] = np.where(comparison["within_margin"], "yes", "not shown")
+    return table.rename_axis("arm").reset_index()
+
+
+def contrast_frame(comparison: xr.Dataset) -> pd.DataFrame:
+    """One row for each pair."""
+    names = [name for name, data in comparison.data_vars.items() if "contrast" in data.dims]
+    frame = comparison[names].to_dataframe().reset_index(drop=True)
+    return frame[["a", "b", "metric", *names]]
+
+
+def write_csv(frame: pd.DataFrame, path: Any) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def as_text(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if runs else cell
+
+    frame.map(as_text).to_csv(path, index=False, encoding="utf-8-sig")
+
+
+def readable(frame: pd.DataFrame) -> pd.DataFrame:
+    """Numbers as they are shown to people."""
+
+    def show(value: Any, name: str) -> str:
+        if not isinstance(value, float):
+            return str(value)
+        if np.isnan(value):
+            return "undefined"
+        if name.startswith("p_") or name.endswith("_p"):
+            return "<0.001" if value < 0.001 else f"{value:.3f}"
+        return f"{value:.4f}"
+
+    return pd.DataFrame(
+        {name: [show(v, str(name)) for v in column] for name, column in frame.items()}
+    )

@@ -1,0 +1,57 @@
+"""Data and clocks for the benchmarks."""
+
+import time
+import warnings
+from functools import cache
+from pathlib import Path
+
+import dask
+import pandas as pd
+
+import grainstat as gs
+
+BIRDS = Path(__file__).parents[3] / "shared" / "data" / "birds"
+GRAINS = ["season", "month", "week", "day"]
+
+
+def cpu(function, *arguments, **options):
+    """The result and its CPU seconds, on one thread."""
+    with dask.config.set(scheduler="sync"), warnings.catch_warnings(action="ignore"):
+        start = time.process_time()
+        result = function(*arguments, **options)
+        return result, time.process_time() - start
+
+
+def warm_cpu(function, *arguments, **options):
+    """For quick jobs: the median of three runs that follow one to compile."""
+    runs = [cpu(function, *arguments, **options) for _ in range(4)]
+    return runs[0][0], sorted(seconds for _, seconds in runs[1:])[1]
+
+
+def row(*cells):
+    print(
+        "|",
+        " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )
+
+
+@cache
+def reference_study():
+    """894 plots, 101 species and three years of hourly readings."""
+    return gs.simulate_study(894, 101, 1096, step="1h", prevalence=(0.03, 0.5))
+
+
+def simulated():
+    study = reference_study()
+    y = study["presence"].to_pandas()
+    return gs.grain_matrix(study["temperature"], grain=GRAINS), y, gs.fold_map(y)
+
+
+def birds():
+    x = gs.grain_matrix(
+        pd.read_csv(BIRDS / "readings.csv.gz"), "site", "time", "tavg", grain=GRAINS
+    )
+    y = pd.read_csv(BIRDS / "species.csv", index_col="site")
+    return x, y, gs.fold_map(y, group=pd.read_csv(BIRDS / "sites.csv", index_col="site")["station"])

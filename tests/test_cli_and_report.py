@@ -1,0 +1,205 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from helpers import MONTH, WEEK, cells, fit
+from matplotlib.figure import Figure
+
+import grainstat as gs
+from grainstat._cli import main
+
+BIRDS = Path(__file__).parents[2] / "shared" / "data" / "birds"
+
+
+def call(*arguments, code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+@pytest.fixture
+def files(tmp_path):
+    study = gs.simulate_study(40, 3, 70, step="12h")
+    readings = study["temperature"].to_dataframe().reset_index()
+    readings.loc[5, "temperature"] = -9999
+    readings.to_csv(tmp_path / "readings.csv", index=False)
+    study["presence"].to_pandas().assign(rare=np.arange(40) == 0).to_csv(tmp_path / "species.csv")
+    sites = {"Valley": np.arange(40) // 2, "lon": np.arange(40) / 4, "lat": 47}
+    pd.DataFrame(sites, study.indexes["unit"]).to_csv(tmp_path / "sites.csv")
+    inputs = tmp_path / "readings.csv", tmp_path / "species.csv"
+    return (
+        "run",
+        *inputs,
+        "--grain",
+        "week",
+        "--grain",
+        "month",
+        "--folds",
+        4,
+        "--out",
+        tmp_path / "out",
+    )
+
+
+def test_demo_finds_the_true_grain(tmp_path):
+    assert f"{WEEK} has the best mean" in call("demo", "--out", tmp_path)
+    assert len(pd.read_csv(tmp_path / "contrasts.csv")) == 6
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("data:image/png") == 5 and "http" not in re.sub(r'base64,[^"]*', "", page)
+    assert page.index("has the best") < page.index("<figure>") < page.index("Nadeau")
+
+
+def test_run_says_what_it_read_and_resumes(files, tmp_path):
+    options = "--sites", tmp_path / "sites.csv", "--group", "valley"
+    said = " ".join(call(*files, *options).split())
+    for words in (
+        "40 matched",
+        "usual step 12:00",
+        "--missing -9999",
+        "'rare'",
+        "Fits: 32",
+        "20 groups",
+    ):
+        assert words in said
+    assert "0 fits to make" in call(*files, *options)
+    assert "What differs: folds" in call(*files, *options, "--seed", 2, code=1)
+    stored, written = (
+        tmp_path / "out" / "ladder.zarr",
+        pd.read_csv(tmp_path / "out" / "contrasts.csv"),
+    )
+    expected = gs.paired_contrast(gs.load(stored), WEEK, MONTH, "folds")
+    assert written["lower"][0] == pytest.approx(expected["lower"].item())
+    assert f"{written['lower'][0]:.4f}" in call("compare", stored, WEEK, MONTH)
+    assert "obuchowski" in call("mcnemar", stored, WEEK, MONTH, "--threshold", "crossfit", "--pool")
+    assert "--threshold 0.5" in call("mcnemar", stored, WEEK, MONTH, code=1)
+    assert "without its grain" in call("compare", stored, "elasticnet", MONTH, code=1)
+
+
+def test_run_reaches_nested_cv_selection_blocks_and_margins(files, tmp_path):
+    said = call(
+        *files, "--interval", "nested_cv", "--select", "argmax", "--metric", "tss", "--stat", "max",
+        "--margin", 0.1, "--min-presences", 3, "--missing", -9999,
+        "--sites", tmp_path / "sites.csv", "--block-km", 50,
+    )  # fmt: skip
+    written = pd.read_csv(tmp_path / "out" / "contrasts.csv")
+    assert (
+        "Selected:" in said
+        and set(written["interval"]) == {"nested_cv"}
+        and "auc_verdict" in written
+    )
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert all(
+        words in page for words in ("Bates", "temperature_max", "argmax", "under 3 presences")
+    )
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (["--value", "tmp"], "no column 'tmp'.*--value"),
+        (["--grain", "fortnight"], "not a grain"),
+        (["--group", "valley"], "--sites"),
+        (["--folds", 99], "fewer folds"),
+        (["--min-presences", 99], "--min-presences"),
+        (["--year-start", "x"], "--year-start"),
+    ],
+)
+def test_mistakes_give_one_message(files, extra, message):
+    assert re.search(f"Error: .*{message}", call(*files, *extra, code=1))
+
+
+def test_unmatched_units_are_refused_or_dropped_on_request(files, tmp_path):
+    pd.read_csv(tmp_path / "species.csv")[2:].to_csv(tmp_path / "species.csv", index=False)
+    assert "--unmatched drop" in call(*files, code=1)
+    assert "38 matched" in call(*files, "--unmatched", "drop", "--dry-run")
+
+
+def test_long_csv_of_predictions_and_scores(ladder, tmp_path):
+    names = {"arm": {"fine|m": "=1+1"}}
+    long = (
+        ladder[["prediction", "observed"]]
+        .to_dataframe()
+        .reset_index()
+        .rename(columns={"unit_fold": "fold"})
+    )
+    long.replace(names).to_csv(tmp_path / "p.csv", index=False)
+    scores = ladder["roc_auc"].to_series().reset_index().replace(names)
+    scores.to_csv(tmp_path / "s.csv", index=False)
+    lower = gs.paired_contrast(ladder, "fine|m", "coarse|m", "folds")["lower"].item()
+    for name in ("p.csv", "s.csv"):
+        call(
+            "compare",
+            tmp_path / name,
+            "=1+1",
+            "coarse|m",
+            "--csv",
+            tmp_path / "c.csv",
+            "--report",
+            tmp_path / "r.html",
+        )
+        row = pd.read_csv(tmp_path / "c.csv").iloc[0]
+        assert row["a"] == "'=1+1" and row["lower"] == pytest.approx(lower)
+    call(
+        "mcnemar",
+        tmp_path / "p.csv",
+        "=1+1",
+        "coarse|m",
+        "--threshold",
+        0.5,
+        "--csv",
+        tmp_path / "c.csv",
+    )
+    expected = gs.mcnemar_test(ladder, None, "fine|m", "coarse|m", threshold=0.5)["p_value"][0]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "c.csv")["p_value"], expected)
+
+
+def test_names_stay_text_in_the_page_and_figures(study, tmp_path):
+    x, y, folds = study
+    hostile = r"<script>$\bad{$"
+    ladder = fit(
+        {hostile: x["fine"], "_b": x["coarse"]},
+        y.add_prefix(hostile).assign(**{hostile: 0}),
+        folds=folds,
+    )
+    page = gs.report(ladder, tmp_path / "r.html").read_text()
+    assert "<script>" not in page and "&lt;script&gt;" in page
+
+
+def test_reports_for_one_arm_and_for_bare_scores(ladder, tmp_path):
+    assert "one arm" in gs.report(ladder.sel(arm="fine|m"), tmp_path / "r.html").read_text()
+    assert (
+        "fitted elsewhere"
+        in gs.report(ladder["tss"].rename("mine"), tmp_path / "r.html").read_text()
+    )
+
+
+def test_tick_labels_do_not_collide_with_thirty_arms():
+    scores = cells(
+        np.random.default_rng(0).random((30, 50, 5)), [f"a long arm name {i}" for i in range(30)]
+    )
+    result = gs.compare_arms(scores)
+    for draw, data in (
+        (gs.plot_scores, scores),
+        (gs.plot_contrasts, result),
+        (gs.plot_pairs, result),
+    ):
+        ax = draw(data)
+        ax.figure.draw_without_rendering()
+        boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
+        assert len(boxes) >= 29 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+    own = Figure((3, 3)).add_subplot()
+    assert gs.plot_scores(scores, ax=own) is own and own.figure.get_figheight() == 3
+
+
+@pytest.mark.skipif(not BIRDS.exists(), reason="the birds data is not here")
+def test_the_birds_study(tmp_path):
+    call(
+        "run", BIRDS / "readings.csv.gz", BIRDS / "species.csv", "--unit", "site", "--value", "tavg",
+        "--grain", "month", "--grain", "year", "--sites", BIRDS / "sites.csv", "--group", "station",
+        "--out", tmp_path,
+    )  # fmt: skip
+    assert pd.read_csv(tmp_path / "contrasts.csv")["verdict"].tolist() == ["better"]
+    assert gs.load(tmp_path / "ladder.zarr")["fit_status"].max() == 1
