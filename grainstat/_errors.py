@@ -20,10 +20,14 @@ def warn(message: str) -> None:
 
 
 def _first_outside_frame() -> int:
-    package, frame, level = str(Path(__file__).parent), inspect.currentframe(), 0
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    return level
+    """The caller of the outermost frame of ours: xarray's and dask's may lie in between."""
+    package, frame, level, outermost = str(Path(__file__).parent), inspect.currentframe(), 0, 0
+    while frame is not None:
+        level += 1
+        if frame.f_code.co_filename.startswith(package):
+            outermost = level
+        frame = frame.f_back
+    return outermost
 
 
 def a_few(items: Iterable[Any], limit: int = 5) -> str:

@@ -183,7 +183,8 @@ def _inner_levels(
     run(jobs, verbose)
     if failed:
         warn(
-            f"Inner fits failed for {sorted(failed)}. Candidates are compared on the cells all scored."
+            f"Inner fits failed for {sorted(failed)}. Candidates are compared on the cells all "
+            "scored."
         )
     # A candidate must not gain by failing on the hard cells; one that scored nothing drops out.
     unscored = np.isnan(scores)

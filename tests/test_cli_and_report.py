@@ -197,8 +197,9 @@ def test_tick_labels_do_not_collide_with_thirty_arms():
 @pytest.mark.skipif(not BIRDS.exists(), reason="the birds data is not here")
 def test_the_birds_study(tmp_path):
     call(
-        "run", BIRDS / "readings.csv.gz", BIRDS / "species.csv", "--unit", "site", "--value", "tavg",
-        "--grain", "month", "--grain", "year", "--sites", BIRDS / "sites.csv", "--group", "station",
+        "run", BIRDS / "readings.csv.gz", BIRDS / "species.csv",
+        "--unit", "site", "--value", "tavg", "--grain", "month", "--grain", "year",
+        "--sites", BIRDS / "sites.csv", "--group", "station",
         "--out", tmp_path,
     )  # fmt: skip
     assert pd.read_csv(tmp_path / "contrasts.csv")["verdict"].tolist() == ["better"]

@@ -55,8 +55,8 @@ class Cluster:
     def add_worker(self):
         self.processes.append(
             start("-m", "dask", "worker", "--scheduler-file", self.file, "--host", "127.0.0.1",
-                  "--nthreads", 1, "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0",
-                  "--local-directory", self.folder)
+                  "--nthreads", 1, "--no-nanny", "--no-dashboard",
+                  "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder)
         )  # fmt: skip
 
 

@@ -141,8 +141,15 @@ class NeverFitted(MeanDifference):
         (lambda x, y, f: {"learners": LogisticRegression}, "brackets"),
         (lambda x, y, f: {"learners": LinearSVC(), "metrics": "brier"}, "predict_proba"),
         (lambda x, y, f: {"metrics": "auc"}, "roc_auc"),
-        (lambda x, y, f: {"folds": f % 3, "interval": "nested_cv"}, "at least 4 folds"),
-        (lambda x, y, f: {"folds": gs.fold_map(y, 60), "interval": "nested_cv"}, "36,050 fits"),
+        (lambda x, y, f: {"folds": f % 2, "interval": "nested_cv"}, "at least 3 folds"),
+        (
+            lambda x, y, f: {
+                "folds": gs.fold_map(y, 60),
+                "interval": "nested_cv",
+                "width": "corrected",
+            },
+            "36,050 fits",
+        ),
     ],
 )
 def test_bad_input_is_refused_before_fitting(study, change, message):
@@ -157,4 +164,6 @@ def test_a_plan_too_large_for_memory_is_refused_with_its_size():
     y = pd.DataFrame(np.eye(3000, 1000, dtype=np.int8))
     folds = pd.Series(np.arange(3000) % 30)
     with pytest.raises(gs.InputError, match=r"10\.\d GB.*store="):
-        gs.grain_ladder({"g": y.iloc[:, :2]}, y, NeverFitted(), folds, interval="nested_cv")
+        gs.grain_ladder(
+            {"g": y.iloc[:, :2]}, y, NeverFitted(), folds, interval="nested_cv", width="corrected"
+        )

@@ -96,7 +96,7 @@ def test_the_interval_inverts_the_score_test(classes):
     b, c, n = row["only_a"], row["only_b"], 90
     for bound, z in ((row["lower"], 1.959964), (row["upper"], -1.959964)):
         fitted = optimize.minimize_scalar(
-            lambda q, d=bound: -(b * np.log(q + d) + c * np.log(q) + (n - b - c) * np.log(1 - 2 * q - d)),
+            lambda q, d=bound: -np.log([q + d, q, 1 - 2 * q - d]) @ [b, c, n - b - c],
             bounds=(max(0, -bound), (1 - bound) / 2), method="bounded", options={"xatol": 1e-10},
         ).x  # fmt: skip
         assert (b - c - n * bound) / np.sqrt(

@@ -70,7 +70,7 @@ def test_inference_on_a_lazy_ladder_computes_nothing(ladder, tmp_path, name):
         lambda v: gs.rescore(v, "brier")["brier"],
     ]
     with dask.config.set(scheduler=refuse_to_compute):
-        lazy = gs.load(tmp_path / name, chunks={"arm": 1, "variable": 2})
+        lazy = gs.load(tmp_path / name, chunks={"arm": 1})
         answers = [ask(lazy) for ask in questions]
     for ask, answer in zip(questions, answers, strict=True):
         xr.testing.assert_allclose(answer.compute(), ask(ladder))

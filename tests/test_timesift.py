@@ -42,7 +42,7 @@ def both_ladders(seed, metric, n_folds, effect, prevalence):
         )
 
     theirs = ts.grain_ladder(
-        ts.grain_matrix(table, "unit", "time", "temperature", grain=["week", "month"], stats=["mean"]),
+        ts.grain_matrix(table, "unit", "time", "temperature", grain=list(x), stats=["mean"]),
         ts.Response(y.values.astype(float), units, tuple(y["variable"].values)),
         ts.Learner("m", fit_all, predict, multi="joint"),
         ts.Folds(folds.values, units),

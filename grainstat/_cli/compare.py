@@ -142,8 +142,9 @@ def mcnemar(predictions: str, a: str, b: str, **options: Any) -> None:
     )
     show_table(table.drop(columns="statistic"))
     say(
-        f"only_a counts what {a} alone got right. This compares these fitted models on these units, "
-        f"not the procedures that made them.{' The p-values are not adjusted.' * (len(table) > 1)}"
+        f"only_a counts what {a} alone got right. This compares these fitted models on these "
+        "units, not the procedures that made "
+        f"them.{' The p-values are not adjusted.' * (len(table) > 1)}"
     )
     if options["csv"]:
         write_csv(table, options["csv"])

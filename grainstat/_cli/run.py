@@ -135,9 +135,8 @@ def run(**options: Any) -> None:
     inputs, out = read_study(options), options["out"]
     depth = DEPTHS[options["width"]] if options["interval"] == "nested_cv" else 1
     per_arm = inputs.y.shape[1] * options["repeats"] * n_fits(options["folds"], depth)
-    say(
-        f"Fits: {per_arm * len(options['grain']):,}{', and those of the selection' * bool(options['select'])}."
-    )
+    further = ", and those of the selection" if options["select"] else ""
+    say(f"Fits: {per_arm * len(options['grain']):,}{further}.")
     if options["dry_run"]:
         return
     usual = ("roc_auc", "tss") if options["family"] == "binomial" else ("rmse", "mae")

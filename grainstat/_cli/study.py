@@ -40,7 +40,8 @@ def read_study(options: dict[str, Any]) -> Inputs:
     _describe_readings(readings, x, unit, time)
     logged = pd.Index(text_labels(next(iter(x.children.values()))["unit"]))
     y = read_species(
-        options["species"], unit, variable=options["species_column"], value=options["amount_column"],
+        options["species"], unit,
+        variable=options["species_column"], value=options["amount_column"],
         amounts=options["amounts"], empty=options["empty"],
         units=logged if options["unmatched"] == "absent" else None, **files,
     )  # fmt: skip
@@ -69,14 +70,14 @@ def _describe_readings(
         str(gaps[gaps > pd.Timedelta(0)].median()).removeprefix("0 days ").removesuffix(" 00:00:00")
     )
     say(
-        f"Readings: {finest.sizes['unit']:,} units from {times.min()} to {times.max()}; usual step {step}."
+        f"Readings: {finest.sizes['unit']:,} units from {times.min()} to {times.max()}; usual "
+        f"step {step}."
     )
     for name, child in x.children.items():
         empty = child["value"].isnull().any("channel")
         where = f"{int(empty.sum()):,} too empty to use, at {int(empty.any('bin').sum()):,} unit(s)"
-        say(
-            f"  {name}: {child.sizes['bin']:,} bins of {', '.join(child['channel'].values)}; {where if empty.any() else 'no gaps'}."
-        )
+        bins = f"{child.sizes['bin']:,} bins of {', '.join(child.indexes['channel'])}"
+        say(f"  {name}: {bins}; {where if empty.any() else 'no gaps'}.")
 
 
 def _matched(y: pd.DataFrame, logged: pd.Index, policy: str, notes: list[str]) -> pd.DataFrame:
@@ -91,8 +92,9 @@ def _matched(y: pd.DataFrame, logged: pd.Index, policy: str, notes: list[str]) -
     say(f"Units: {len(both):,} matched; {faults or 'none unmatched'}.")
     if faults and (policy != "drop" or both.empty):
         raise InputError(
-            f"Units do not match: {faults}. Correct the labels, or set unmatched='drop' to leave them out. "
-            "If the species are a list of records and those units had none, set unmatched='absent'."
+            f"Units do not match: {faults}. Correct the labels, or set unmatched='drop' to "
+            "leave them out. If the species are a list of records and those units had none, "
+            "set unmatched='absent'."
         )
     notes += [f"Units left out: {faults}."] * bool(faults)
     return y.loc[both]

@@ -114,7 +114,7 @@ def lay_out(url: str, template: xr.Dataset, manifest: dict[str, Any], plan: Plan
         variables = {**template.variables, "block_done": xr.Variable(("arm", "block"), done)}
         for name, variable in variables.items():
             by_task = name in plan.outputs() or name == "block_done"
-            if by_task and name in root:
+            if by_task and str(name) in root:
                 _array(root, str(name)).resize(variable.shape)
             else:
                 _create(root, str(name), variable, size, by_task)

@@ -1,11 +1,9 @@
 """Run fitting tasks on whichever dask scheduler is active."""
 
 import sys
-import threading
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -31,40 +29,23 @@ class Job(NamedTuple):
     receive: Callable[[Any], None] | None = None
 
 
-class _BlasLimit:
-    """BLAS threads are set for the whole process, so the last task to leave restores them."""
-
-    lock, users = threading.Lock(), 0
-    limit: Any = None
-
-
 @lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
+def _pools_given(n_modules: int) -> ThreadpoolController:
     """Finding the pools is slow, and only an import can bring a new one."""
     return ThreadpoolController()
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    with _BlasLimit.lock:
-        import scipy.linalg  # noqa: F401  (loads the BLAS that the kernels call)
+def _one_thread(user_api: str) -> Any:
+    import scipy.linalg  # noqa: F401  (loads the BLAS that the kernels call)
 
-        pools = _thread_pools(len(sys.modules))
-        if not _BlasLimit.users:
-            _BlasLimit.limit = pools.select(user_api="blas").limit(limits=1)
-        _BlasLimit.users += 1
-    try:
-        with pools.select(user_api="openmp").limit(limits=1):
-            yield
-    finally:
-        with _BlasLimit.lock:
-            _BlasLimit.users -= 1
-            if not _BlasLimit.users:
-                _BlasLimit.limit.restore_original_limits()
+    return _pools_given(len(sys.modules)).select(user_api=user_api).limit(limits=1)
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    with _one_thread():
+    # BLAS is limited for a whole process, so a task cannot restore it while others run. In the
+    # driver `run` has limited it already and restores it; a worker keeps the limit.
+    _one_thread("blas")
+    with _one_thread("openmp"):
         return function(*arguments)
 
 
@@ -98,9 +79,10 @@ def run(jobs: Sequence[Job], verbose: bool) -> None:
         return
     graph, keys = build_graph(jobs)
     job_of = dict(zip(keys, jobs, strict=True))
-    get = dask.base.get_scheduler() or dask.threaded.get
+    get: Any = dask.base.get_scheduler() or dask.threaded.get
     total = sum(job.n_fits for job in jobs)
-    with tqdm(total=total, unit="fit", disable=None if verbose else True, leave=False) as bar:
+    bar = tqdm(total=total, unit="fit", disable=None if verbose else True, leave=False)
+    with bar, _one_thread("blas"):
 
         def finished(key: Any, result: Any, *_: Any) -> None:
             if job := job_of.get(key):

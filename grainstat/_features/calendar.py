@@ -208,7 +208,10 @@ def _frequency_edges(grain: str, clock: Clock, midnight: int, end: int) -> np.nd
         return _regular(midnight, end, max(offset.nanos // 1000, 1))
     # An anchor such as "ME" names a bin's last day, so the next bin starts a day later.
     shift = DAY if type(offset).__name__.endswith("End") else 0
-    around = {"calendar": clock.calendar or "standard", "use_cftime": bool(clock.calendar)}
+    around: dict[str, Any] = {
+        "calendar": clock.calendar or "standard",
+        "use_cftime": bool(clock.calendar),
+    }
     before = clock.dates(np.array([midnight - shift]))[0]
     origin = xr.date_range(end=before, periods=2, freq=offset.base.freqstr, **around)[-1]
     horizon = clock.date(stop.year + offset.n + 2, 1, 1)

@@ -57,7 +57,7 @@ def grain_matrix(
     min_coverage
         A unit's bin is NaN with under this share of the readings that its sampling step would give.
     duplicates
-        For two readings of one unit at one time: ``"raise"``, ``"mean"``, ``"first"`` or ``"last"``.
+        For repeated times in a unit: ``"raise"``, ``"mean"``, ``"first"`` or ``"last"``.
     missing
         Values that stand for a missing reading, such as -9999.
 
@@ -76,7 +76,7 @@ def grain_matrix(
     """
     grains, anchor = named_grains(grain), parse_year_start(year_start)
     stats = list(dict.fromkeys([stats] if isinstance(stats, str) else stats))
-    for stat in stats or [None]:
+    for stat in stats or [""]:
         check_choice("stats", stat, STATS)
     check_choice("partial", partial, ("keep", "drop"))
     check_choice("duplicates", duplicates, DUPLICATES)

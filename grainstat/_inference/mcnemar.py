@@ -71,8 +71,8 @@ def _by_position(given: tuple[Any, ...], dim: Any) -> list[xr.DataArray]:
     arrays = [np.asarray(x, object if isinstance(x, list | tuple) else None) for x in given]
     if dim is not None or any(x.ndim != 1 or x.shape != arrays[0].shape for x in arrays):
         raise InputError(
-            f"Plain arrays must be one-dimensional and equally long, not {a_few(x.shape for x in arrays)}. "
-            "For more dimensions, or dim=, pass DataArrays."
+            "Plain arrays must be one-dimensional and equally long, not "
+            f"{a_few(x.shape for x in arrays)}. For more dimensions, or dim=, pass DataArrays."
         )
     return [xr.DataArray(array, dims="unit") for array in arrays]
 
@@ -100,7 +100,7 @@ def mcnemar(
     Parameters
     ----------
     table
-        From :func:`mcnemar_table`, or a ``pd.crosstab`` of correctness, which is read by its labels.
+        From :func:`mcnemar_table`, or a ``pd.crosstab`` of correctness, read by its labels.
     corrected
         Apply Edwards' continuity correction to the chi-squared statistic.
     exact, midp

@@ -229,7 +229,7 @@ def _test(
     b, c, n = counts[discordance.ONLY_A], counts[discordance.ONLY_B], counts[:4].sum(0)
     used = np.full(np.shape(n), method, object)
     if sums:
-        statistic, p, lower, upper = discordance.clustered_test(*sums, method, level)
+        statistic, p, lower, upper = discordance.clustered_test(sums[0], sums[1], method, level)
     else:
         lower, upper = discordance.score_interval(b, c, n, level)
         statistic, p = map(np.array, discordance.independent_test(

@@ -79,7 +79,10 @@ def compare_arms(
         shown = np.flatnonzero(b == position)
     scores = scores_of(ladder, metric)
     table = contrast_table(ladder, a, b, interval, metric, level)
-    options = {"sign": 1 if scores.attrs["greater_is_better"] else -1, "alpha": 1 - level}
+    options: dict[str, Any] = {
+        "sign": 1 if scores.attrs["greater_is_better"] else -1,
+        "alpha": 1 - level,
+    }
     options["margin"] = np.nan if margin is None else margin
     result = _with_verdicts(table.isel(contrast=shown), options)
     if str(scores.name).startswith("tss"):

@@ -14,7 +14,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _PART = r"(\d{1,4}|[A-Za-z]{3,9})"
 _WRITTEN = re.compile(
     rf"^{_PART}[-/., ]+{_PART}[-/., ]+(\d{{1,4}})\.?"
-    r"(?:[T, ]+(\d{1,2})[:.](\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AaPp][Mm])? ?(Z|UTC|[+-]\d\d:?\d\d)?)?$"
+    r"(?:[T, ]+(\d{1,2})[:.](\d\d)(?::(\d\d(?:[.,]\d+)?))?"
+    r" ?([AaPp][Mm])? ?(Z|UTC|[+-]\d\d:?\d\d)?)?$"
 )
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+ ?(?:Z|[+-]\d\d(?::?\d\d)?)?)?|(?:19|20)\d{6}"
 CLOCK_ONLY = r"\d{1,2}:\d\d(?::\d\d)? ?(?:[AaPp][Mm])?"

@@ -161,8 +161,9 @@ def read_predictions(path: Any, unit: str | None = None, **options: Any) -> xr.D
             distinct = long[[*dims, name]].drop_duplicates()
             if distinct.duplicated(dims).any():
                 raise InputError(
-                    f"{table.path}: unit {distinct[distinct.duplicated(dims)]['unit'].iloc[0]!r} has "
-                    f"more than one {name.removeprefix('unit_')}. All arms must share it."
+                    f"{table.path}: unit "
+                    f"{distinct[distinct.duplicated(dims)]['unit'].iloc[0]!r} has more than one "
+                    f"{name.removeprefix('unit_')}. All arms must share it."
                 )
             data[name] = from_long(distinct, dims, [name])[name]
     if "unit_fold" in data:

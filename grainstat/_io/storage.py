@@ -92,11 +92,22 @@ def save(obj: Storable, path: str | PathLike[str]) -> None:
 def _write_zarr(tree: xr.DataTree, url: str, header: dict[str, Any]) -> None:
     import zarr
 
+    encoding = {node.path: _chunks_by_arm(node.dataset) for node in tree.subtree}
     try:
-        tree.to_zarr(url, mode="w-", consolidated=False, zarr_format=3)
+        tree.to_zarr(url, mode="w-", encoding=encoding, consolidated=False, zarr_format=3)
     except FileExistsError:
         raise InputError(f"{url} exists and cannot be replaced safely. Use a new URL.") from None
     zarr.open_group(url, mode="r+").attrs[STORED] = json.dumps({**header, "complete": True})
+
+
+def _chunks_by_arm(data: xr.Dataset) -> dict[Any, Any]:
+    """So that a question about two arms reads no others."""
+    encoding = {}
+    for name, array in data.data_vars.items():
+        if array.dims[:2] == ("arm", "variable") and array.size and not array.chunks:
+            rows = min(array.shape[1], max(1, 2**20 // array[0, 0].size))
+            encoding[name] = {"chunks": (1, rows, *array.shape[2:])}
+    return encoding
 
 
 def _as_tree(obj: Storable) -> tuple[xr.DataTree, dict[str, Any]]:
@@ -176,17 +187,16 @@ def load(path: str | PathLike[str], chunks: Any = None) -> Any:
     url = absolute_url(path)
     is_zarr = "://" in url and not url.endswith(".nc") or Path(url).is_dir()
     options: dict[str, Any] = {"engine": "zarr", "consolidated": False} if is_zarr else {}
+    if is_zarr:  # an unfinished store may not even open
+        _check_complete(_zarr_header(url), url)
     try:
         tree = xr.open_datatree(url, chunks=chunks, **options)
     except (OSError, ValueError, KeyError) as fault:
-        if is_zarr:
-            _check_complete(_zarr_header(url), url)
         raise InputError(
             f"{url} cannot be read as netCDF or zarr ({str(fault)[:90]}). Check the path."
         ) from fault
     try:
         header = stored_header(tree.attrs, url)
-        _check_complete(header, url)
         order = header.get("order", {})
         nodes = (tree.load() if chunks is None else tree).to_dict(relative=True)
     finally:

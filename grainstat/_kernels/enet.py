@@ -241,11 +241,11 @@ def _load(design: Design, sample: Sample, scale: np.ndarray, work: Work, c: int)
         held[i] = (column[others[i]] - mean) * inverse_sd
     fill = (scale[FILL, c - 1] - mean) * inverse_sd
     for g in range(design.gap_start[c - 1], design.gap_start[c]):
-        i = np.int64(sample.position[design.gap_rows[g]])
-        if i < n:
-            train[i] = fill
+        at = np.int64(sample.position[design.gap_rows[g]])
+        if at < n:
+            train[at] = fill
         else:
-            held[i - n] = fill
+            held[at - n] = fill
 
 
 @light_helper
@@ -285,7 +285,7 @@ def _residuals(sample: Sample, work: Work) -> float:
     total = np.float32(0)
     for i in range(len(weight)):
         total += curvature[i]
-    return total
+    return float(total)
 
 
 @helper

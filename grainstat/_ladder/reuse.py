@@ -89,7 +89,7 @@ def like(ladder: xr.Dataset, first: xr.Dataset) -> xr.Dataset:
     same = {
         "observations": ladder["observed"].variable.broadcast_equals(first["observed"].variable),
         "fold maps": np.array_equal(ladder["unit_fold"], first["unit_fold"]),
-        "groups": np.array_equal(*(natural_codes(x["group"])[0] for x in (ladder, first))),
+        "groups": (natural_codes(ladder["group"])[0] == natural_codes(first["group"])[0]).all(),
         "kinds of response": scores_presence(ladder) == scores_presence(first),
     }
     if not all(same.values()):

@@ -139,7 +139,7 @@ def metric_names(ladder: xr.Dataset) -> list[str]:
 
 
 def warn_of_bad_fits(ladder: xr.Dataset) -> None:
-    status = ladder["fit_status"].max("fold")
+    status: Any = ladder["fit_status"].max("fold")
     if "nested_status" in ladder:
         status = np.maximum(status, ladder["nested_status"].max("repeat"))
     worst = status.transpose("arm", "variable").values

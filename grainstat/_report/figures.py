@@ -295,7 +295,8 @@ def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any =
         )
     ax.set_xlabel("prevalence (share of units occupied)")
     ax.set_ylabel(
-        f"difference in {_plain(metric_name(ladder, metric))}\n{_plain(a, 20)} \N{MINUS SIGN} {_plain(b, 20)}",
+        f"difference in {_plain(metric_name(ladder, metric))}\n"
+        f"{_plain(a, 20)} \N{MINUS SIGN} {_plain(b, 20)}",
         fontsize=9,
     )
     _legend(ax, handles)
@@ -327,7 +328,8 @@ def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: Any = None) -
         raise InputError("Pass a result of gs.grain_matrix().")
     grain = grain or max(x.children, key=lambda name: x[name].sizes["bin"])
     check_choice("grain", grain, x.children)
-    counts = x[grain]["n_readings"].transpose("unit", "bin", "channel").values
+    data = x.children[grain].dataset
+    counts = data["n_readings"].transpose("unit", "bin", "channel").values
     share = (counts / np.maximum(counts.max(axis=1, keepdims=True), 1)).min(axis=2)
     order = np.argsort(share.mean(axis=1), kind="stable")
     ax = _axes(ax)
@@ -341,8 +343,8 @@ def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: Any = None) -
     )
     ax.figure.colorbar(image, ax=ax, label="share of readings present")
     ticks = np.unique(np.linspace(0, share.shape[1] - 1, 5).astype(int))
-    ax.set_xticks(ticks, x[grain]["bin"][ticks].dt.strftime("%Y-%m-%d").values, fontsize=9)
+    ax.set_xticks(ticks, data["bin"][ticks].dt.strftime("%Y-%m-%d").values, fontsize=9)
     if len(order) <= 25:
-        ax.set_yticks(range(len(order)), map(_plain, x[grain]["unit"].values[order]), fontsize=8)
+        ax.set_yticks(range(len(order)), map(_plain, data["unit"].values[order]), fontsize=8)
     ax.set(xlabel=_plain(grain), ylabel="units, the emptiest first")
     return ax

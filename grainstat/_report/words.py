@@ -11,16 +11,17 @@ from .._learners.base import FAILED, NOT_CONVERGED, TOO_RARE
 from .._version import __version__
 
 SOURCES = {
-    "enet": "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. "
-    "Journal of the Royal Statistical Society B 67, 301-320.",
-    "glmnet": "Friedman J, Hastie T, Tibshirani R (2010). Regularization paths for generalized "
-    "linear models via coordinate descent. Journal of Statistical Software 33(1).",
-    "folds": "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning "
-    "52, 239-281.",
-    "nested_cv": "Bates S, Hastie T, Tibshirani R (2024). Cross-validation: what does it estimate "
-    "and how well does it do it? Journal of the American Statistical Association 119(546).",
-    "tss": "Allouche O, Tsoar A, Kadmon R (2006). Assessing the accuracy of species distribution "
-    "models. Journal of Applied Ecology 43, 1223-1232.",
+    "Zou and Hastie": "Zou H, Hastie T (2005). Regularization and variable selection via the "
+    "elastic net. Journal of the Royal Statistical Society B 67, 301-320.",
+    "Friedman et al.": "Friedman J, Hastie T, Tibshirani R (2010). Regularization paths for "
+    "generalized linear models via coordinate descent. Journal of Statistical Software 33(1).",
+    "Nadeau and Bengio": "Nadeau C, Bengio Y (2003). Inference for the generalization error. "
+    "Machine Learning 52, 239-281.",
+    "Bates et al.": "Bates S, Hastie T, Tibshirani R (2024). Cross-validation: what does it "
+    "estimate and how well does it do it? Journal of the American Statistical Association "
+    "119(546).",
+    "Allouche et al.": "Allouche O, Tsoar A, Kadmon R (2006). Assessing the accuracy of "
+    "species distribution models. Journal of Applied Ecology 43, 1223-1232.",
 }
 _NEW_SAMPLE = (
     "Each interval is for the mean difference over these species that the two procedures would "
@@ -31,6 +32,11 @@ MEANINGS = {
     "nested_cv": f"{_NEW_SAMPLE}, estimated by nested cross-validation.",
     "variables": "Each interval is for other species on these same units. Species share their "
     "units, so it overstates the evidence about a new sample.",
+}
+WIDTHS = {
+    "pooled": "its variance averaged with that of Nadeau and Bengio (2003) and read as Student's t",
+    "bates": "at the paper's width",
+    "corrected": "widened for the spread of its bias correction",
 }
 
 
@@ -44,7 +50,8 @@ def verdict(comparison: xr.Dataset) -> list[str]:
     best, metric = comparison["best"].item(), comparison["metric"].item()
     if best == "" or comparison["lower"].isnull().all():
         return [
-            "No verdict is possible: too few cells could be scored, or the arms do not differ in any."
+            "No verdict is possible: too few cells could be scored, or the arms do not differ "
+            "in any."
         ]
     arms, in_set = comparison["arm"].values, comparison["in_best_set"].values
     score = comparison["score"].sel(arm=best).item()
@@ -119,11 +126,15 @@ def omissions(ladder: xr.Dataset, scores: xr.DataArray) -> list[str]:
 
 def _learner(name: str, settings: dict[str, Any]) -> str:
     if settings.get("learner") != "elasticnet":
-        return f"{name} (the estimator {settings.get('learner', '')}, whose settings the ladder stores)"
+        return (
+            f"{name} (the estimator {settings.get('learner', '')}, whose settings the ladder "
+            "stores)"
+        )
     rules = {
         "min": "at the lowest",
         "1se": "as the largest within one standard error of the lowest",
     }
+    balanced = settings["balance"] and settings["family"] == "binomial"
     penalty = f"fixed at {settings['s']}"
     if settings["s"] in rules:
         penalty = (
@@ -131,9 +142,9 @@ def _learner(name: str, settings: dict[str, Any]) -> str:
             "of the training units"
         )
     return (
-        f"a {settings['family']} elastic net (Zou and Hastie 2005; Friedman et al. 2010) with alpha = "
-        f"{settings['alpha']:g} on the features{' and their squares' * settings['squares']}"
-        f"{', presences weighted to balance absences' * (settings['balance'] and settings['family'] == 'binomial')}"
+        f"a {settings['family']} elastic net (Zou and Hastie 2005; Friedman et al. 2010) with "
+        f"alpha = {settings['alpha']:g} on the features{' and their squares' * settings['squares']}"
+        f"{', presences weighted to balance absences' * balanced}"
         f", and the penalty {penalty}"
     )
 
@@ -145,8 +156,8 @@ def _fitting(ladder: xr.Dataset) -> list[str]:
     for arm in arms.values():
         if "candidates" in arm:
             sentences.append(
-                f"For the selected arm, one of {', '.join(arm['candidates'])} was chosen inside each "
-                f"training set by the rule '{arm['choose']}' on {arm['n_inner']} inner folds."
+                f"For the selected arm, one of {', '.join(arm['candidates'])} was chosen inside "
+                f"each training set by the rule '{arm['choose']}' on {arm['n_inner']} inner folds."
             )
     fitted = {
         **{k: v for arm in arms.values() for k, v in arm.get("candidates", {}).items()},
@@ -161,9 +172,9 @@ def _fitting(ladder: xr.Dataset) -> list[str]:
             f"{100 * arm['binning'].get('min_coverage', 0):g}%" for arm in binned
         )
         sentences.append(
-            f"Readings were binned by {', '.join(grains)} (as {', '.join(channels)}). A bin with under "
-            f"{' or '.join(shares)} of its readings was treated as missing, and filled with the "
-            "mean of the training units."
+            f"Readings were binned by {', '.join(grains)} (as {', '.join(channels)}). A bin "
+            f"with under {' or '.join(shares)} of its readings was treated as missing, and "
+            "filled with the mean of the training units."
         )
     if learners := dict.fromkeys(_learner(arm["name"], arm["learner"]) for arm in fitted.values()):
         sentences.append(f"Each species was modelled by {'; and by '.join(learners)}.")
@@ -177,28 +188,31 @@ def methods(
 ) -> tuple[str, list[str]]:
     """The paragraph, and its references."""
     settings, sizes, sentences = settings_of(ladder), ladder.sizes, _fitting(ladder)
-    design = f"Performance was estimated for {sizes['variable']:,} species by {sizes['fold']}-fold cross-validation"
+    design = f"Performance was estimated for {sizes['variable']:,} species"
+    design += f" by {sizes['fold']}-fold cross-validation"
     if "unit" in sizes:
         design += f" of {sizes['unit']:,} units"
         if (n_groups := len(np.unique(ladder["group"].values.astype(str)))) < sizes["unit"]:
             design += f", keeping {n_groups:,} groups whole"
     cited = " (the true skill statistic; Allouche et al. 2006)" * metric.startswith("tss")
     sentences.append(
-        f"{design}. The metric, {metric}{cited}, was taken within each fold, and averaged over folds "
-        "and then over species."
+        f"{design}. The metric, {metric}{cited}, was taken within each fold, and averaged over "
+        "folds and then over species."
     )
-    interval = "" if comparison is None else comparison["interval"].values[0]
     if comparison is not None:
+        width = settings.get("width", "")
         how = {
             "variables": "Student's t across species",
-            "folds": "Student's t across folds with the variance correction of Nadeau and Bengio (2003)",
-            "nested_cv": f"nested cross-validation (Bates et al. 2024; width '{settings.get('width')}', "
-            f"{sizes.get('repeat')} repeat(s))",
-        }[interval]
+            "folds": "Student's t across folds with the variance correction of Nadeau and "
+            "Bengio (2003)",
+            "nested_cv": "nested cross-validation (Bates et al. 2024) with "
+            f"{sizes.get('repeat')} repeat(s), {WIDTHS.get(width, '')}",
+        }[comparison["interval"].values[0]]
         n_pairs = int(comparison["interval_p"].count())
         sentences.append(
-            f"Arms were compared on the cells that both scored, with {100 * comparison.attrs['level']:g}% "
-            f"intervals from {how}{f', Bonferroni-adjusted for {n_pairs} pairs' * (n_pairs > 1)}."
+            "Arms were compared on the cells that both scored, with "
+            f"{100 * comparison.attrs['level']:g}% intervals from "
+            f"{how}{f', Bonferroni-adjusted for {n_pairs} pairs' * (n_pairs > 1)}."
         )
         if margin := comparison.attrs.get("margin"):
             sentences.append(
@@ -206,5 +220,4 @@ def methods(
             )
     version = ladder.attrs.get("grainstat_version", __version__)
     text = " ".join([*sentences, f"The analysis used grainstat {version}."])
-    used = ["enet", "glmnet"] * ("Zou and Hastie" in text) + [interval] + ["tss"] * bool(cited)
-    return text, sorted(SOURCES[key] for key in used if key in SOURCES)
+    return text, [source for cited_as, source in sorted(SOURCES.items()) if cited_as in text]

@@ -53,8 +53,9 @@ def _checked_score(y: Any, p: Any, *cut: Any, metric: Metric, n_dims: int = 1) -
         raise InputError(f"y and p must be numbers of matching shape: {fault}") from None
     if metric.presence and not is_presence(y).all():
         raise InputError(
-            f"{metric.name} needs y to be 0/1, but it holds {a_few(np.unique(y[~is_presence(y)]))}. "
-            "The observations come first; turn counts into presence with (y > 0)."
+            f"{metric.name} needs y to be 0/1, but it holds "
+            f"{a_few(np.unique(y[~is_presence(y)]))}. The observations come first; turn counts "
+            "into presence with (y > 0)."
         )
     if cut:
         y, p = np.broadcast_arrays(y, called_present(p, np.asarray(cut[0], np.float64)))
@@ -111,7 +112,7 @@ def brier(y: Any, p: Any, dim: Any = None) -> Any:
 
 @_documented(0.4312)
 def log_loss(y: Any, p: Any, dim: Any = None) -> Any:
-    """Minus the mean log-likelihood, with probabilities held 2e-16 from 0 and 1. Lower is better."""
+    """Minus the mean log-likelihood, clipped 2e-16 from 0 and 1. Lower is better."""
     return _evaluate("log_loss", y, p, dim)
 
 

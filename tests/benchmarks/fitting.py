@@ -14,7 +14,7 @@ from grainstat._learners.base import Splits
 
 
 def cv_glmnet(features, y, fold, held):
-    """CPU seconds, the penalty and the held-out predictions, with the other folds as inner folds."""
+    """CPU seconds, the penalty and the held-out predictions, tuned on the other folds."""
     train = fold != held
     filled = np.where(np.isnan(features), np.nanmean(features[train], axis=0), features)
     weight = np.where(y == 1, np.clip((1 - y[train]).sum() / y[train].sum(), 1, 50), 1)

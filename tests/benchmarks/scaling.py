@@ -126,7 +126,8 @@ def larger_than_memory():
         result, seconds = wall(lambda: gs.compare_arms(gs.rescore(lazy, "roc_auc")).compute())
         assert abs(result["score"] - 0.5).max() < 0.002
         row(
-            f"rescore {lazy['prediction'].nbytes / 1e9:.0f} GB of predictions and compare all pairs (s)",
+            f"rescore {lazy['prediction'].nbytes / 1e9:.0f} GB of predictions and compare all "
+            "pairs (s)",
             seconds,
         )
         pairs = coords["arm"][1:], ["arm0"] * 19

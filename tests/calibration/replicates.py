@@ -92,7 +92,7 @@ def check_against_public_api(ladder, row):
 
 
 def replicates(design, count, repeats):
-    """A table of `count` replicates. They are kept under build/, so an interrupted study goes on."""
+    """A table of `count` replicates. They are kept under build/, so a study can resume."""
     path = CACHE / f"{design.label}, {repeats} repeats.csv"
     table = pd.read_csv(path) if path.exists() else pd.DataFrame({"replicate": []}, dtype=int)
     CACHE.mkdir(parents=True, exist_ok=True)

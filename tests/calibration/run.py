@@ -33,7 +33,7 @@ def intervals(table, n_folds):
     for repeats, rows in table.groupby("repeats"):
         for width in WIDTHS:
             center, se, df = nested.interval(rows, width, n_folds)
-            yield width + f" x{repeats}" * (repeats > 1), rows, center, stdtrit(df, 0.975) * se
+            yield width + f" x{repeats:g}" * (repeats > 1), rows, center, stdtrit(df, 0.975) * se
 
 
 def interval_results():
@@ -78,16 +78,17 @@ def print_intervals():
             f"{column} shown", ["metric", "design"], "interval", "first", sort=False
         )
         markdown(wide.sort_index(level=0, sort_remaining=False).reset_index(), title)
-    print(
-        f"\nWidths have a Monte Carlo error of at most {(results['width error'] / results['width']).max():.1%}."
-    )
+    worst = (results["width error"] / results["width"]).max()
+    print(f"\nWidths have a Monte Carlo error of at most {worst:.1%}.")
     print(f"The fewest defined intervals in a design: {results['n'].min()}.")
     by_interval = results.assign(hit=results["coverage"].between(93, 98)).groupby(
         "interval", sort=False
     )
     summary = by_interval.agg(
-        lowest=("coverage", "min"), highest=("coverage", "max"), on_target=("hit", "sum"), of=("hit", "size"),
-        mean_power=("power", "mean"), this_fit_lowest=("this fit", "min"), this_fit_highest=("this fit", "max"),
+        lowest=("coverage", "min"), highest=("coverage", "max"),
+        on_target=("hit", "sum"), of=("hit", "size"),
+        mean_power=("power", "mean"),
+        this_fit_lowest=("this fit", "min"), this_fit_highest=("this fit", "max"),
     )  # fmt: skip
     markdown(summary.round(1).reset_index(), "Summary")
 
