@@ -5,19 +5,22 @@ from ._errors import GrainstatWarning, InputError
 from ._features.grains import grain_matrix
 from ._features.space import extract_points, spatial_blocks
 from ._folds import fold_map
+from ._inference.cochran import cochran_q
 from ._inference.contrast import paired_contrast
 from ._inference.inflation import implied_skill, tss_inflation
 from ._inference.mcnemar import mcnemar, mcnemar_table
 from ._inference.nested import nested_cv
-from ._inference.stacked import cochran_q, mcnemar_test
+from ._inference.stacked import mcnemar_test
 from ._inference.variables import variable_contrast
 from ._inference.verdicts import compare_arms
 from ._io.readings import read_readings
 from ._io.results import read_predictions, read_scores
-from ._io.species import read_sites, read_species
+from ._io.sites import read_sites
+from ._io.species import read_species
 from ._io.storage import load, save
-from ._ladder.outside import ladder_from_scores, score_predictions
+from ._ladder.outside import score_predictions
 from ._ladder.reuse import combine_ladders, rescore
+from ._ladder.tables import ladder_from_scores
 from ._learners.elasticnet import elasticnet
 from ._report.figures import plot_contrasts, plot_coverage, plot_pairs, plot_scores, plot_variables
 from ._report.page import report

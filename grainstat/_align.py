@@ -14,11 +14,17 @@ from ._labels import as_text, match, text_labels, unique_index
 def labelled(data: Any) -> Any:
     """pandas objects indexed by unit as DataArrays. Anything else is left as it is."""
     if isinstance(data, pd.Series):
-        return xr.DataArray(data.to_numpy(), {"unit": data.index.to_numpy()}, "unit")
+        return xr.DataArray(_values(data), {"unit": data.index.to_numpy()}, "unit")
     if isinstance(data, pd.DataFrame):
         coords = {"unit": data.index.to_numpy(), "variable": data.columns.to_numpy()}
-        return xr.DataArray(data.to_numpy(), coords, ("unit", "variable"))
+        return xr.DataArray(_values(data), coords, ("unit", "variable"))
     return data
+
+
+def _values(data: pd.Series | pd.DataFrame) -> np.ndarray:
+    values = data.to_numpy()
+    numeric = all(dtype.kind in "fiub" for dtype in pd.DataFrame(data).dtypes)
+    return data.to_numpy(float, na_value=np.nan) if numeric and values.dtype == object else values
 
 
 def _keys(index: pd.Index, like: pd.Index) -> Any:
@@ -47,6 +53,22 @@ def align_like(other: xr.DataArray, template: xr.DataArray, where: str, against:
         elif not (have.equals(want) and have.is_unique and have.names == want.names):
             picks[dim] = match(_keys(have, want), _keys(want, want), str(dim), where, against)
     return xr.DataArray(other.variable.isel(picks))
+
+
+def align_all(arrays: dict[str, xr.DataArray]) -> list[xr.DataArray]:
+    """Named arrays in one order. Each dim takes its labels from the first array that has it."""
+    (first_name, first), *others = arrays.items()
+    aligned, template = [first], first
+    for name, array in others:
+        new = {
+            d: array[d].values
+            for d in array.indexes
+            if d in array.dims and d not in template.coords
+        }
+        new = {dim: labels for dim, labels in new.items() if dim not in template.dims}
+        template = template.expand_dims(new)
+        aligned.append(align_like(array, template, name, first_name).assign_coords(new))
+    return aligned
 
 
 def _pointwise(have: pd.Index, wanted: xr.DataArray, where: str) -> xr.Variable:

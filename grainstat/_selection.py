@@ -10,8 +10,9 @@ import numpy as np
 import xarray as xr
 
 from ._engine.arms import Arm, warn_of_filling
-from ._engine.ladder import Study, announce, fit_in_memory, make_study
+from ._engine.ladder import announce, fit_in_memory
 from ._engine.plan import Plan, check_size, fit_block
+from ._engine.study import Study, make_study
 from ._engine.tasks import Job, run
 from ._errors import InputError, check_choice, check_count, warn
 from ._inference.contrast import paired_contrast

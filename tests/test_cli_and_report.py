@@ -45,11 +45,11 @@ def files(tmp_path):
 
 
 def test_demo_finds_the_true_grain(tmp_path):
-    assert f"{WEEK} has the best mean" in call("demo", "--out", tmp_path)
+    assert f"{WEEK} comes out best" in call("demo", "--out", tmp_path)
     assert len(pd.read_csv(tmp_path / "contrasts.csv")) == 6
     page = (tmp_path / "report.html").read_text()
     assert page.count("data:image/png") == 5 and "http" not in re.sub(r'base64,[^"]*', "", page)
-    assert page.index("has the best") < page.index("<figure>") < page.index("Nadeau")
+    assert page.index("comes out best") < page.index("<figure>") < page.index("Nadeau")
 
 
 def test_run_says_what_it_read_and_resumes(files, tmp_path):

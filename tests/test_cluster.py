@@ -13,20 +13,17 @@ import dask
 import pytest
 import xarray as xr
 import zarr
-from distributed import Client
+from distributed import Client, get_task_stream
 from helpers import MeanDifference, fit, small_study
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_info
 
 import grainstat as gs
-from grainstat._engine.ladder import make_study
 from grainstat._engine.plan import fit_block
+from grainstat._engine.study import make_study
 from grainstat._engine.tasks import Job, build_graph
 
-pytestmark = [
-    pytest.mark.filterwarnings("ignore::grainstat.GrainstatWarning"),
-    pytest.mark.xdist_group("cluster"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::grainstat.GrainstatWarning")
 N_BLOCKS, FITS_PER_BLOCK = 16, 4
 
 
@@ -171,6 +168,20 @@ def test_a_worker_killed_mid_run(cluster, tmp_path, uninterrupted):
     cluster.add_worker()
     xr.testing.assert_equal(ladder, uninterrupted)
     assert len(fits_logged(tmp_path)) <= (N_BLOCKS + 1) * FITS_PER_BLOCK
+
+
+def test_the_command_line_fits_on_a_scheduler(cluster, tmp_path):
+    study = gs.simulate_study(30, 2, 40)
+    study[["temperature"]].to_netcdf(tmp_path / "r.nc")
+    study["presence"].to_pandas().to_csv(tmp_path / "y.csv")
+    with get_task_stream(cluster.client) as stream:
+        driver = start(
+            "-m", "grainstat", "run", tmp_path / "r.nc", tmp_path / "y.csv", "--grain", "week",
+            "--folds", 3, "--scheduler", cluster.client.scheduler.address, "--out", tmp_path,
+        )  # fmt: skip
+        assert driver.wait() == 0
+    assert any("fit-" in str(task["key"]) for task in stream.data)
+    assert gs.load(tmp_path / "ladder.zarr")["tss"].notnull().all()
 
 
 def test_features_enter_the_graph_once_for_each_grain():

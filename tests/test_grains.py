@@ -188,3 +188,20 @@ def test_bad_input(change, options, message):
     data = table(pd.date_range("2024", periods=3)).assign(**change)
     with pytest.raises(gs.InputError, match=message):
         gs.grain_matrix(data, **{"grain": "week", **options})
+
+
+def test_readings_at_uneven_hours_are_a_complete_record():
+    times = pd.date_range("2021-01-01", "2021-03-31 23:00", freq="h")
+    data = table(times[times.hour.isin([10, 14])])
+    for form in (data, data.set_index(["unit", "time"]).to_xarray()):
+        months = binned(form, "month", min_coverage=0.9)
+        assert months["value"].notnull().all() and not months["partial"].any()
+    with pytest.warns(gs.GrainstatWarning, match="min_coverage"):
+        binned(table(times[(times.hour > 8) & (times.hour < 17)]), "month")
+
+
+def test_bins_under_an_hour_are_refused_where_clocks_go_back():
+    data = table(pd.date_range("2021-10-31", periods=12, freq="30min", tz="Europe/Vienna"))
+    with pytest.raises(gs.InputError, match="UTC"):
+        binned(data, "30min")
+    assert binned(data, "30min", tz="UTC").sizes["bin"] == 12

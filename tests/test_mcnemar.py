@@ -182,3 +182,33 @@ def test_cochran_q(classes):
     )
     same = gs.cochran_q(p.isel(arm=[0, 0, 0]).assign_coords(arm=list("abc")), y)
     assert (same["statistic"] == 0).all() and (same["p_value"] == 1).all()
+
+
+def test_a_dim_that_model_1_lacks_is_matched_by_label(study):
+    y = study[1]
+    tables = gs.mcnemar_table(y, y["sp0"] * 0, y.iloc[:, ::-1])
+    assert not tables.sel(model2="wrong").any()
+
+
+def test_classes_coded_differently_are_noticed():
+    truth = np.arange(50) // 40
+    with pytest.warns(gs.GrainstatWarning, match="recode"):
+        gs.mcnemar_table(truth, truth + 1, truth)
+    with pytest.raises(gs.InputError, match="in common"):
+        gs.mcnemar_table(["present", "absent"], ["yes", "no"], ["present", "absent"])
+
+
+def test_concatenated_ladders_must_share_their_observations(ladder):
+    def test(data):
+        return gs.mcnemar_test(data, None, "fine|m", "coarse|m", threshold="crossfit")
+
+    first, second = ladder.isel(arm=[0]), ladder.isel(arm=[1])
+    xr.testing.assert_identical(
+        test(xr.concat([first, second], "arm", data_vars="all")), test(ladder)
+    )
+    with pytest.raises(gs.InputError, match="observations"):
+        test(
+            xr.concat(
+                [first, second.assign(observed=1 - second["observed"])], "arm", data_vars="all"
+            )
+        )

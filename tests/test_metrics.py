@@ -122,3 +122,14 @@ def test_own_functions_and_thresholds(ladder):
     assert {"kappa_at_0.3", "brier"} <= set(own)
     with pytest.raises(gs.InputError, match="cannot be called"):
         gs.rescore(ladder, gs.metric(sk.r2_score, name="observed", greater_is_better=True))
+
+
+def test_dims_that_p_lacks_are_matched_and_odd_shapes_are_refused(study):
+    x, y, _ = study
+    p, cuts = x["fine"][0], xr.DataArray([-1, 0, 0.5, 1], {"variable": list(y)})
+    xr.testing.assert_identical(
+        gs.tss(y, p, threshold=cuts[::-1]), gs.tss(y.astype("Int64"), p, threshold=cuts)
+    )
+    for arguments in ((y["sp0"].values, p.values[:, None]), (y, y.values)):
+        with pytest.raises(gs.InputError):
+            gs.roc_auc(*arguments)

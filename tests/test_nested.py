@@ -169,3 +169,13 @@ def test_pooled_averages_the_bates_and_folds_variances(ladder):
     se = np.sqrt((pooled["se_bates"] ** 2 + folds["se"] ** 2) / 2).item()
     expected = stats.t.interval(0.95, 8, folds["difference"].item(), se)
     assert (pooled["lower"].item(), pooled["upper"].item()) == pytest.approx(expected)
+
+
+def test_masked_scores_are_refused_and_dropped_species_are_not(ladder):
+    kept = ladder["variable"] != "sp0"
+    with pytest.raises(gs.InputError, match="not those of its predictions"):
+        gs.paired_contrast(ladder.assign(roc_auc=ladder["roc_auc"].where(kept)), *PAIR, "nested_cv")
+    dropped, sliced = ladder.where(kept, drop=True), ladder.sel(variable=kept)
+    xr.testing.assert_allclose(
+        *(gs.paired_contrast(v, *PAIR, "nested_cv") for v in (dropped, sliced))
+    )

@@ -123,3 +123,35 @@ def test_combining_and_rescoring(study, ladder):
     assert (joined["brier"][2] == 0.25).all() and (joined["roc_auc"][2] == 0.5).all()
     with pytest.raises(gs.InputError, match="more than once"):
         gs.combine_ladders([ladder, ladder])
+
+
+def test_an_arm_is_not_best_by_lacking_the_hard_species():
+    values = np.array([[0.9, 0.6, 0.6], [0.85, np.nan, np.nan]])[..., None]
+    assert (
+        gs.compare_arms(cells(values + np.random.default_rng(0).normal(0, 0.002, (2, 3, 5))))[
+            "best"
+        ]
+        == "a"
+    )
+
+
+def test_the_direction_of_bare_scores(scores):
+    assert gs.compare_arms(scores.rename("RMSE"))["best"] == "year|m"
+    with pytest.warns(gs.GrainstatWarning, match="taken as better"):
+        gs.compare_arms(scores.rename("my_loss"))
+    stacked = xr.Dataset({"tss": scores, "brier": scores}).to_dataarray("m")
+    assert gs.compare_arms(stacked, metric="brier")["best"] == "year|m"
+
+
+def test_a_table_of_scores_keeps_its_grains_and_prefers_known_metrics(scores):
+    table = (
+        scores.assign_coords(arm=list("abcd")).to_dataframe("roc_auc").reset_index().reset_index()
+    )
+    table.insert(0, "seconds", 1.0)
+    ladder = gs.ladder_from_scores(table, greater_is_better=False)
+    assert gs.compare_arms(ladder, margin=0.02)["coarsest_adequate"] == "c"
+
+
+def test_one_species_as_series(study):
+    x, y, folds = study
+    assert gs.score_predictions({"a": x["fine"][0]}, y["sp0"], folds)["roc_auc"].mean() > 0.7

@@ -11,7 +11,8 @@ from .._inference.inputs import arm_positions, as_ladder, metric_name, scores_of
 from .._inference.stacked import CLUSTERED, INDEPENDENT, mcnemar_test
 from .._inference.verdicts import compare_arms
 from .._io.results import read_predictions, read_scores
-from .._io.species import read_sites, read_species
+from .._io.sites import read_sites
+from .._io.species import read_species
 from .._io.storage import is_array_file
 from .._io.tables import FileOptions, read_table
 from .._ladder.outside import score_predictions

@@ -12,7 +12,8 @@ from .._features.grains import grain_matrix
 from .._features.space import spatial_blocks
 from .._folds import fold_map
 from .._io.readings import read_readings
-from .._io.species import read_sites, read_species
+from .._io.sites import read_sites
+from .._io.species import read_species
 from .._labels import text_labels
 from .shared import file_settings, say
 
@@ -39,12 +40,7 @@ def read_study(options: dict[str, Any]) -> Inputs:
     ).compute()  # fmt: skip
     _describe_readings(readings, x, unit, time)
     logged = pd.Index(text_labels(next(iter(x.children.values()))["unit"]))
-    y = read_species(
-        options["species"], unit,
-        variable=options["species_column"], value=options["amount_column"],
-        amounts=options["amounts"], empty=options["empty"],
-        units=logged if options["unmatched"] == "absent" else None, **files,
-    )  # fmt: skip
+    y = _species(options, logged)
     y = _without_rare(
         _matched(y, logged, options["unmatched"], notes), options["min_presences"], notes
     )
@@ -53,6 +49,23 @@ def read_study(options: dict[str, Any]) -> Inputs:
     folds = fold_map(y, options["folds"], seed=options["seed"], group=group)
     _describe_folds(y, folds, group)
     return Inputs(x, y, folds, notes)
+
+
+def _species(options: dict[str, Any], logged: pd.Index) -> pd.DataFrame:
+    try:
+        return read_species(
+            options["species"],
+            options["unit"],
+            variable=options["species_column"],
+            value=options["amount_column"],
+            amounts=options["amounts"],
+            empty=options["empty"],
+            units=logged if options["unmatched"] == "absent" else None,
+            **file_settings(options),
+        )
+    except InputError as fault:  # here --value is about the readings
+        message = str(fault).replace("value=", "amount_column=")
+        raise InputError(message.replace("variable=", "species_column=")) from None
 
 
 def _describe_readings(

@@ -174,6 +174,11 @@ def grain_edges(
     else:
         wall = _frequency_edges(grain, clock, midnight, end)
     edges = clock.from_wall(wall)
+    if np.diff(wall).max() < min(HOUR, np.diff(edges).max()):
+        raise InputError(
+            f"The clocks go back in this record, so bins of {grain!r} would repeat. Bin with "
+            "tz='UTC'."
+        )
     return edges[
         np.searchsorted(edges, first, "right") - 1 : np.searchsorted(edges, last, "right") + 1
     ]

@@ -24,7 +24,7 @@ def _value_names(value: Any, available: Iterable[Any], taken: Sequence[str]) -> 
     if value is None:
         names = [name for name in available if name not in taken]
     else:
-        names = [value] if isinstance(value, str) else list(value)
+        names = list(value) if pd.api.types.is_list_like(value) else [value]
     for name in (*taken, *names):
         if available.count(name) != 1:
             fault = "more than one" if name in available else "no"
@@ -180,7 +180,8 @@ class ArrayRecord:
         if duplicates == "raise" and not gaps.all():
             whose = f"Every unit (the first is {a_few(self.units[:1])})"
             raise _duplicate_error(whose, self.clock, self.ticks[1:][gaps == 0])
-        step = float(np.median(gaps[gaps > 0])) if gaps.any() else np.nan
+        axis = _summarise_block(np.zeros((1, len(self.ticks))), self.ticks, edges, 2, (), "raise")
+        step = float(binning.sampling_step(axis[1])[0])
         options = n_totals, missing, duplicates
         if not self.chunks:
             return edges[:-1], {

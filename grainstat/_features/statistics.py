@@ -61,6 +61,11 @@ class Reducer:
         out = np.empty((len(totals), sum(sizes), len(self.stats) + 1))
         for bins, part in zip(self.grains, np.split(out, np.cumsum(sizes)[:-1], 1), strict=True):
             part[..., -1], covered = self._covered(totals, bins, step)
+            if 2 * covered.sum() < np.count_nonzero(part[..., -1]):
+                warn(
+                    f"Most bins of {name!r} hold too few readings for their sampling step, and are "
+                    "NaN. If the loggers pause by design, as at night, lower min_coverage=."
+                )
             for i, stat in enumerate(self.stats):
                 if stat in DAILY:
                     values = _over_days(DAILY[stat][1], daily[DAILY[stat][0]], bins.days)

@@ -7,15 +7,17 @@ import pandas as pd
 import xarray as xr
 
 from .._align import align_like, apply_kernel, labelled
-from .._errors import InputError, a_few
+from .._errors import InputError, a_few, warn
 from .._kernels import discordance
 from .._labels import natural_codes
+from .._ladder.reuse import without_copies
 from .._scoring.cells import called_present, crossfit_cuts, single_folds
 
 
 def observed_like(prediction: Any, observed: Any) -> tuple[xr.DataArray, xr.DataArray]:
     """The prediction array, and the observations in its order."""
     if isinstance(prediction, xr.Dataset) and {"prediction", "observed"} <= set(prediction):
+        prediction = without_copies(prediction)
         observed = prediction["observed"] if observed is None else observed
         prediction = prediction["prediction"]
     observed = labelled(observed)
@@ -24,6 +26,8 @@ def observed_like(prediction: Any, observed: Any) -> tuple[xr.DataArray, xr.Data
             "prediction must be a ladder, or a DataArray with the arms stacked along 'arm', and "
             "observed a DataArray or a pandas object. For plain arrays use gs.mcnemar_table()."
         )
+    if "arm" in observed.dims:
+        observed = without_copies(observed.to_dataset(name="observed"))["observed"]
     observed = align_like(observed, prediction, "observed", "prediction")
     if extra := set(observed.dims) - set(prediction.dims):
         raise InputError(f"observed has dimensions that prediction lacks: {a_few(extra)}.")
@@ -67,6 +71,7 @@ def numeric_labels(*arrays: np.ndarray) -> list[np.ndarray]:
     if all(array.dtype.kind in "fiub" for array in arrays):
         return [a.view(np.uint8) if a.dtype == bool else a for a in arrays]
     codes, labels = pd.factorize(np.concatenate([a.astype(object).ravel() for a in arrays]))
+    ends = np.cumsum([a.size for a in arrays])[:-1]
     is_text = [isinstance(label, str | bytes) for label in labels]
     if any(is_text) and not all(is_text):
         raise InputError(
@@ -79,9 +84,15 @@ def numeric_labels(*arrays: np.ndarray) -> list[np.ndarray]:
                 f"Some class labels differ only in letter case or spaces ({a_few(labels, 8)}). "
                 "Spell each class one way."
             )
+        *predicted, observed = (set(part) - {-1} for part in np.split(codes, ends))
+        if any(len(part) > 1 and observed and not part & observed for part in predicted):
+            raise InputError(
+                f"Predictions and observations have no class label in common ({a_few(labels, 8)}). "
+                "Name the classes alike."
+            )
         labels = np.arange(len(labels))
     numbers = np.append(labels.astype(float), np.nan)[codes]
-    parts = np.split(numbers, np.cumsum([a.size for a in arrays])[:-1])
+    parts = np.split(numbers, ends)
     return [part.reshape(a.shape) for part, a in zip(parts, arrays, strict=True)]
 
 
@@ -100,9 +111,15 @@ def check_labels(totals: np.ndarray, needs_presence: bool) -> None:
             "threshold= and subset= need observations that are 0/1, and subset= needs "
             "probabilities to be cut by a threshold."
         )
-    mostly_odd = 2 * totals[discordance.ODD_PREDICTED] > totals[: discordance.MISSING + 1].sum()
-    if totals[discordance.FRACTIONAL] or (mostly_odd and not totals[discordance.ODD_OBSERVED]):
+    odd_predicted, odd_observed = totals[discordance.ODD_PREDICTED :]
+    mostly_odd = 2 * odd_predicted > totals[: discordance.MISSING + 1].sum()
+    if totals[discordance.FRACTIONAL] or (mostly_odd and not odd_observed):
         raise InputError(
             "These look like probabilities or scores, and this test compares class labels. "
             "Cut them at a threshold, as with threshold=0.5."
+        )
+    if bool(odd_predicted) != bool(odd_observed):
+        warn(
+            "Of the predictions and the observations, one holds only 0 and 1 and the other does "
+            "not. If they code the classes differently, such as 1/2 and 0/1, recode one."
         )

@@ -119,7 +119,7 @@ def contrast_table(
     columns = dict(zip(_SUMMARY, summary, strict=True))
     columns["center"] = columns["difference"]
     if interval == "nested_cv":
-        columns |= nested_columns(ladder, metric, a, b, width)
+        columns |= nested_columns(ladder, metric, a, b, width, columns["difference"])
     warn_of_failed_fits(ladder)
     center, se, tolerance = columns.pop("center"), columns.pop("se"), columns.pop("tolerance")
     table = {

@@ -8,9 +8,9 @@ import xarray as xr
 
 from .._errors import InputError, a_few, warn
 from .._labels import as_text, labels_of, unique_index
-from .._ladder.outside import ladder_from_scores
-from .._ladder.reuse import rescore, with_arm_dim
+from .._ladder.reuse import rescore, with_arm_dim, without_copies
 from .._ladder.schema import CELL, metric_names
+from .._ladder.tables import direction, ladder_from_scores
 from .._learners.base import FAILED
 from .._scoring.metrics import BUILT_IN, as_metric
 from .._scoring.metrics import metric as make_metric
@@ -22,21 +22,20 @@ def as_ladder(ladder: Any) -> xr.Dataset:
     if isinstance(ladder, pd.DataFrame):
         ladder = ladder_from_scores(ladder)
     if isinstance(ladder, xr.DataArray):
-        ladder = ladder.to_dataset(name="score" if ladder.name is None else ladder.name)
+        ladder = _by_metric(ladder)
     if not isinstance(ladder, xr.Dataset):
         raise InputError(
             f"Expected a ladder or a DataArray over {CELL}, not {type(ladder).__name__}."
         )
-    for name in ("unit_fold", "observed", "n_presence"):
-        # xr.concat gives these an arm dimension, and would let unlike cells be paired.
-        if name in ladder and "arm" in ladder[name].dims:
-            shared = ladder[name].variable
-            if not shared.broadcast_equals(shared.isel(arm=0)):
-                raise InputError(
-                    "These arms have different fold maps or observations, so their cells cannot be "
-                    "paired. Fit them on the same folds, and join them with gs.combine_ladders()."
-                )
-    return with_arm_dim(ladder)
+    return with_arm_dim(without_copies(ladder))
+
+
+def _by_metric(scores: xr.DataArray) -> xr.Dataset:
+    """Metrics stacked along a dimension are taken apart, since their directions may differ."""
+    for dim in set(scores.dims) & set(scores.indexes) - set(CELL):
+        if dim == "metric" or set(scores.indexes[dim]) & set(BUILT_IN):
+            return scores.to_dataset(dim)
+    return scores.to_dataset(name="score" if scores.name is None else scores.name)
 
 
 def metric_name(ladder: xr.Dataset, metric: Any) -> str:
@@ -67,9 +66,9 @@ def scores_of(ladder: xr.Dataset, metric: Any) -> xr.DataArray:
     scores = ladder[name]
     if scores.chunks is None and np.isinf(scores).any():
         raise InputError(f"{name} holds infinite scores. Use NaN for a cell that is undefined.")
-    default = BUILT_IN[name].greater_is_better if name in BUILT_IN else True
-    direction = int(scores.attrs.get("greater_is_better", default))
-    return scores.assign_attrs(greater_is_better=direction)
+    if "greater_is_better" in scores.attrs:
+        return scores
+    return scores.assign_attrs(greater_is_better=int(name == "score" or direction(name, None)))
 
 
 def own_metric(ladder: xr.Dataset, metric: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._align import align_like, apply_kernel, as_dims, labelled
+from .._align import align_all, apply_kernel, as_dims, labelled
 from .._errors import InputError, a_few, warn
 from .._kernels import discordance
 from .classes import check_labels
@@ -47,9 +47,7 @@ def mcnemar_table(y_target: Any, y_model1: Any, y_model2: Any, dim: Any = None) 
     given = y_model1, y_model2, y_target
     arrays = [labelled(labels) for labels in given]
     if all(isinstance(array, xr.DataArray) for array in arrays):
-        first = arrays[0]
-        arrays[1] = align_like(arrays[1], first, "y_model2", "y_model1")
-        arrays[2] = align_like(arrays[2], first, "y_target", "y_model1")
+        arrays = align_all(dict(zip(("y_model1", "y_model2", "y_target"), arrays, strict=True)))
     else:
         arrays = _by_position(given, dim)
     dims = as_dims(dim or (arrays[0].dims[0] if arrays[0].ndim == 1 else "unit"), arrays[0])

@@ -109,7 +109,7 @@ def components(
         raise InputError(
             "Select repeats with a list, as in .sel(repeat=[1]), to keep the dimension."
         )
-    fold_maps = ladder["nested_fold"].transpose("repeat", "unit").values - 1
+    fold_maps = ladder["nested_fold"].transpose("repeat", "unit").values.astype(int) - 1
     cluster = natural_codes(ladder["group"])[0]
     cluster_folds = fold_maps[:, np.unique(cluster, return_index=True)[1]]
     n_folds = ladder.sizes["fold"]
@@ -150,19 +150,37 @@ def components(
             [(float, ())] * len(nested.Estimate._fields),
             cluster_folds=cluster_folds,
         )
-        rows.append(xr.Dataset(dict(zip(nested.Estimate._fields, parts, strict=True))))
+        row = xr.Dataset(dict(zip(nested.Estimate._fields, parts, strict=True)))
+        rows.append(row.assign(first_repeat=terms[0].isel(repeat=0).mean("variable")))
     return xr.concat(rows, "contrast")
 
 
 def nested_columns(
-    ladder: xr.Dataset, metric: Any, a: np.ndarray, b: np.ndarray | None, width: str | None
+    ladder: xr.Dataset,
+    metric: Any,
+    a: np.ndarray,
+    b: np.ndarray | None,
+    width: str | None,
+    stored: xr.DataArray,
 ) -> dict[str, xr.DataArray]:
-    """center, se, df and se_bates over "contrast"."""
+    """center, se, df and se_bates over "contrast". `stored` is the estimate from the scores."""
     width, n_folds = chosen_width(ladder, width), ladder.sizes["fold"]
     parts = components(ladder, own_metric(ladder, metric), a, b, DEPTHS[width])
     center, se, df = nested.interval(parts, width, n_folds)
     se_bates = nested.interval(parts, "bates", n_folds)[1]
+    if ladder["repeat"].values[0] == 1:  # the one that the ladder's scores come from
+        inputs = [(array, ()) for array in (center, parts["first_repeat"], stored)]
+        center = apply_kernel(_if_scores_agree, inputs, [(float, ())])
     return {"center": center, "se": se, "df": xr.full_like(center, df), "se_bates": se_bates}
+
+
+def _if_scores_agree(center: np.ndarray, plain: np.ndarray, stored: np.ndarray) -> np.ndarray:
+    if not np.allclose(plain, stored, rtol=1e-6, atol=1e-9, equal_nan=True):
+        raise InputError(
+            "The ladder's scores are not those of its predictions, which nested cross-validation "
+            "reads. To leave species out use .sel(variable=...); otherwise call gs.rescore()."
+        )
+    return center
 
 
 def nested_cv(
@@ -207,17 +225,19 @@ def nested_cv(
         rows = [nested_cv(ladder, arm, metric=m, level=level, width=width) for m in metric]
         return xr.concat(rows, "metric", data_vars="all", coords="minimal", compat="override")
     ladder = ladder.isel(arm=arm_positions(ladder, arm))
-    columns = nested_columns(ladder, metric, np.arange(ladder.sizes["arm"]), None, width)
-    columns = {name: column.rename(contrast="arm") for name, column in columns.items()}
-    warn_of_failed_fits(ladder)
     scores = scores_of(ladder, metric)
     by_variable = scores.mean("fold")
+    estimate = by_variable.mean("variable")
+    stored = xr.DataArray(estimate.variable).rename(arm="contrast")
+    columns = nested_columns(ladder, metric, np.arange(ladder.sizes["arm"]), None, width, stored)
+    columns = {name: column.rename(contrast="arm") for name, column in columns.items()}
+    warn_of_failed_fits(ladder)
     center = columns["center"]
     bounds = t_interval(center, columns["se"], columns["df"], TOLERANCE * abs(center), level)
     del bounds["interval_p"]
     return xr.Dataset(
         {
-            "estimate": by_variable.mean("variable"),
+            "estimate": estimate,
             "center": center,
             **bounds,
             "se_bates": columns["se_bates"],

@@ -1,4 +1,4 @@
-"""McNemar's and Cochran's tests on predictions stacked along "arm"."""
+"""McNemar's test on predictions stacked along "arm"."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import chdtrc
 
 from .._align import align_like, apply_kernel, as_dims, labelled
 from .._errors import InputError, check_choice, check_level, warn
@@ -82,7 +81,7 @@ def mcnemar_test(
     check_choice("subset", subset, SUBSETS)
     check_level(level)
     prediction, observed = observed_like(prediction, observed)
-    dims = _counted_dims(dim, prediction)
+    dims = counted_dims(dim, prediction)
     first, second = arm_pairs(prediction, a, b)
     coords = pair_coords(prediction, first, second)
     clusters = _clusters(prediction, dims, cluster, method)
@@ -119,7 +118,7 @@ def mcnemar_test(
     return joined.assign_coords(coords).assign_attrs(level=level)
 
 
-def _counted_dims(dim: Any, prediction: xr.DataArray) -> list[Hashable]:
+def counted_dims(dim: Any, prediction: xr.DataArray) -> list[Hashable]:
     labels_of(prediction, "arm", "prediction")
     dims = as_dims(dim, prediction)
     if "arm" in dims:
@@ -131,7 +130,7 @@ def _totals(tallies: xr.DataArray) -> xr.DataArray:
     return xr.DataArray(tallies.variable.sum([d for d in tallies.dims if d != "tally"]))
 
 
-def _own_clusters(prediction: xr.DataArray, dims: list[Hashable]) -> xr.DataArray | None:
+def own_clusters(prediction: xr.DataArray, dims: list[Hashable]) -> xr.DataArray | None:
     """The groups or units that several counted rows share, if any do."""
     n_rows = np.prod([prediction.sizes[dim] for dim in dims])
     for name in ("group", "unit"):
@@ -147,7 +146,7 @@ def _clusters(
 ) -> xr.Variable | None:
     """Each row's cluster, counting from 0."""
     if cluster is None:
-        cluster = _own_clusters(prediction, dims)
+        cluster = own_clusters(prediction, dims)
         pooled = len(dims) > 1 or isinstance(prediction.indexes.get(dims[0]), pd.MultiIndex)
         has_units = "unit" in prediction.coords or "unit" in prediction.dims
         if method in INDEPENDENT:
@@ -242,66 +241,3 @@ def _test(
             used[few] = "exact"
     tested = np.where(n > 0, 1.0, np.nan)
     return *counts, (b - c) / (n * tested), lower, upper, statistic * tested, p * tested, used
-
-
-def cochran_q(
-    prediction: xr.DataArray | xr.Dataset,
-    observed: Any,
-    *,
-    dim: Any = "unit",
-    threshold: Any = None,
-) -> xr.Dataset:
-    """Test whether several arms classify the same units equally well.
-
-    Parameters
-    ----------
-    prediction, observed, dim, threshold
-        As in :func:`mcnemar_test`. Rows are taken as independent, and a row that any arm or the
-        observations lack is left out.
-
-    Returns
-    -------
-    xarray.Dataset
-        Over the dimensions left: ``statistic``, ``df``, ``p_value``, ``n`` and ``n_missing``.
-
-    Examples
-    --------
-    >>> gs.cochran_q(ladder, None, threshold=0.5)["p_value"].dims
-    ('variable',)
-    """
-    prediction, observed = observed_like(prediction, observed)
-    dims, n_arms = _counted_dims(dim, prediction), prediction.sizes["arm"]
-    if n_arms < 2:
-        raise InputError("Cochran's Q needs at least two arms.")
-    if (shared := _own_clusters(prediction, dims)) is not None:
-        warn(
-            f"Cochran's Q treats rows that share a {shared.name} as independent, which overstates "
-            "the evidence. gs.mcnemar_test() allows for them."
-        )
-    right = apply_kernel(
-        _correctness,
-        [(as_classes(prediction, observed, threshold), []), (observed, [])],
-        [(np.float32, [])],
-        needs_presence=threshold is not None,
-    )
-    by_row = right.sum("arm", skipna=False).astype(float)
-    by_arm = right.where(by_row.notnull()).sum(dims, dtype=float)
-    total, n = by_arm.sum("arm"), by_row.count(dims)
-    spread = n_arms * total - (by_row**2).sum(dims)
-    between = (n_arms - 1) * (n_arms * (by_arm**2).sum("arm") - total**2)
-    statistic = (between / spread.where(spread > 0, 1.0)).where(n > 0)
-    return xr.Dataset(
-        {
-            "statistic": statistic,
-            "df": n_arms - 1,
-            "p_value": chdtrc(n_arms - 1, statistic),
-            "n": n,
-            "n_missing": by_row.isnull().sum(dims),
-        }
-    )
-
-
-def _correctness(p: np.ndarray, y: np.ndarray, *, needs_presence: bool) -> np.ndarray:
-    (p, y), shape = as_rows(numeric_labels(p, y), 0)
-    check_labels(discordance.tally(p.T, p.T, y.T, -1)[0], needs_presence)
-    return np.where((p == p) & (y == y), p == y, np.float32("nan")).reshape(shape)

@@ -91,7 +91,10 @@ def compare_arms(
     by_arm = scores.mean("fold").mean("variable")
     ranking = apply_kernel(
         _rank_arms,
-        [*((table[name], ["contrast"]) for name in ("center", "se", "df")), (by_arm, ["arm"])],
+        [
+            *((table[name], ["contrast"]) for name in ("center", "se", "df", "difference")),
+            (by_arm, ["arm"]),
+        ],
         [(bool, ["arm"]), (bool, ["arm"]), (object, ()), (object, ())],
         a=a,
         b=b,
@@ -152,7 +155,8 @@ def fineness_of(ladder: xr.Dataset) -> np.ndarray:
 
 
 def _rank_arms(
-    center: np.ndarray, se: np.ndarray, df: np.ndarray, score: np.ndarray, *,
+    center: np.ndarray, se: np.ndarray, df: np.ndarray, difference: np.ndarray,
+    score: np.ndarray, *,
     a: np.ndarray, b: np.ndarray, labels: np.ndarray, fineness: np.ndarray,
     sign: int, alpha: float, margin: float,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
@@ -164,8 +168,12 @@ def _rank_arms(
     lead, half = np.zeros((2, *score.shape, n))
     lead[..., a, b], lead[..., b, a] = sign * center, -sign * center
     half[..., a, b] = half[..., b, a] = half_width(se, df, alpha / (n - 1))
-    merit = np.where(np.isnan(score), -np.inf, sign * score)
     scored = ~np.isnan(score)
+    in_best_set = ~(lead + half < 0).any(-1)
+    # Paired differences rank the arms, as an arm's own level gains by lacking the hard cells.
+    ahead = np.zeros(lead.shape)
+    ahead[..., a, b], ahead[..., b, a] = sign * difference, -sign * difference
+    merit = np.nansum(ahead, -1)
     within = ((lead - half > -margin) | ~scored[..., None, :]).all(-1) & scored
     coarsest = np.where(within, fineness, np.inf).min(-1, keepdims=True)
     candidate = within & (fineness == coarsest) & np.isfinite(fineness)
@@ -174,4 +182,4 @@ def _rank_arms(
         chosen = np.asarray(labels[np.where(allowed, merit, -np.inf).argmax(-1)], object)
         return np.where(allowed.any(-1), chosen, "")
 
-    return ~(lead + half < 0).any(-1), within, top(scored), top(candidate)
+    return in_best_set, within, top(scored & in_best_set), top(candidate)

@@ -8,21 +8,19 @@ import xarray as xr
 
 from .._errors import InputError
 from .._labels import natural_codes
-from .._ladder.outside import from_long, ladder_from_scores
-from .._scoring.metrics import BUILT_IN
+from .._ladder.tables import from_long, ladder_from_scores
+from .._scoring.metrics import BUILT_IN, built_in_name
 from .cells import BLANKS, distinct_text, labels, numbers
 from .species import PRESENCE_WORDS, UNIT_NAMES, VARIABLE_NAMES
 from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table
 
 ARM_NAMES = ("arm", "model")
-METRIC_ALIASES = {"auc": "roc_auc", "roc": "roc_auc"}
 _RENAMES = {"model": "arm", "species": "variable", "site": "unit", "plot": "unit"}
 
 
 def _metric_name(name: str) -> str:
-    key = name.lower().replace(" ", "_")
-    return METRIC_ALIASES.get(key, key if key in (*BUILT_IN, "score") else name)
+    return built_in_name(name) or ("score" if name.lower() == "score" else name)
 
 
 def _arrays(path: Any) -> xr.Dataset:
@@ -64,12 +62,10 @@ def read_scores(path: Any, *, greater_is_better: bool | None = None, **options: 
         return data
     table = read_table(path, FileOptions(**options), ["fold"])
     keys = {"variable": table.need(None, *VARIABLE_NAMES), "fold": table.need(None, "fold")}
-    keys |= _present(table, arm=ARM_NAMES, metric=("metric",))
-    rest = [
-        c
-        for c in table.frame.columns
-        if c and c not in (*keys.values(), table.find("grain"), table.find("learner"))
-    ]
+    keys |= _present(
+        table, arm=ARM_NAMES, metric=("metric",), grain=("grain",), learner=("learner",)
+    )
+    rest = [c for c in table.frame.columns if c and c not in keys.values()]
     long = pd.DataFrame({key: np.asarray(labels(table, column)) for key, column in keys.items()})
     if long["fold"].str.fullmatch(r"[1-9]\d{0,8}|0").all():
         long["fold"] = long["fold"].astype(int)

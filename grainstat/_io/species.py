@@ -1,4 +1,4 @@
-"""Species tables and site tables from files."""
+"""Species tables from files."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -126,7 +126,7 @@ def _from_arrays(
     return pd.DataFrame(frame.to_numpy(), text_labels(frame.index), text_labels(frame.columns))
 
 
-def _row_labels(table: Table, column: str) -> pd.Index:
+def row_labels(table: Table, column: str) -> pd.Index:
     return unique_index(
         np.asarray(labels(table, column)), "label", f"{table.path}, column {column!r}"
     )
@@ -142,7 +142,7 @@ def _from_sheet(table: Table, label_column: str, words: dict[str, float]) -> pd.
         values = numbers(replace(table, frame=cells.to_frame("all")), "all", words)
     except InputError:
         values = np.concatenate([numbers(table, name, words) for name in names])
-    return pd.DataFrame(values.reshape(len(names), -1).T, _row_labels(table, label_column), names)
+    return pd.DataFrame(values.reshape(len(names), -1).T, row_labels(table, label_column), names)
 
 
 def _check_empty_cells(y: pd.DataFrame, empty: str | None, path: str) -> None:
@@ -178,57 +178,4 @@ def _from_records(
     everywhere = dict.fromkeys([*rows.categories, *text_labels(() if units is None else units)])
     return pd.DataFrame(dense, rows.categories, columns.categories).reindex(
         everywhere, fill_value=0.0
-    )
-
-
-def read_sites(
-    path: Any,
-    unit: str | None = None,
-    *,
-    numeric: Iterable[str] = (),
-    text: Iterable[str] = (),
-    **options: Any,
-) -> pd.DataFrame:
-    """Read a table with a row for each unit, such as its coordinates, group or fold.
-
-    Parameters
-    ----------
-    path, unit, **options
-        As in :func:`read_species`.
-    numeric, text
-        Columns that must be there, in any letter case, to be read as numbers or as labels. They
-        get the names given here. Columns called lon, lat, longitude or latitude are numbers, and
-        all others stay text, so that the groups 007 and 7 stay apart.
-
-    Returns
-    -------
-    pandas.DataFrame
-        Indexed by unit.
-
-    Examples
-    --------
-    >>> _ = (folder / "sites.csv").write_text("Site;Lat;Valley\\nA;47,25;007\\n")
-    >>> gs.read_sites(folder / "sites.csv").loc["A"].tolist()
-    [np.float64(47.25), '007']
-    """
-    table = any_table(path, FileOptions(**options))
-    index = unit_column(table, unit)
-    columns = {name: np.asarray(labels(table, table.need(None, name))) for name in text}
-    columns |= {name: numbers(table, table.need(None, name)) for name in numeric}
-    asked = {table.find(name) for name in columns}
-    for name in table.frame.columns:
-        if name.lower() in ("lon", "lat", "longitude", "latitude") and name not in asked:
-            columns[name] = numbers(table, name)
-        elif name and name != index and name not in asked:
-            codes, cells = distinct_text(table.frame[name])
-            columns[name] = np.where(cells == "", None, cells.to_numpy(object))[codes]
-    return pd.DataFrame(columns, _row_labels(table, index).rename("unit"))
-
-
-def any_table(path: Any, options: FileOptions, expected: Iterable[str] = ()) -> Table:
-    """A table, or netCDF or zarr in long form."""
-    if not is_array_file(path):
-        return read_table(path, options, list(expected))
-    return Table(
-        str(path), open_arrays(path, [], chunks=None).to_dataframe().reset_index(), options
     )

@@ -13,6 +13,7 @@ COUNT, SUM, MIN, MAX = 0, 1, 2, 3
 FILL_VALUES = (-99999.0, -32768.0, -9999.9, -9999.0, -999.9, -999.0, -200.0, -100.0, -99.9, -99.0)
 FILL_VALUES += (999.9, 9999.0, 32767.0, 99999.0, np.inf, -np.inf)  # type: ignore[assignment]
 N_BUCKETS = 64  # half an octave each, from one second
+DAY_BUCKET = int(2 * np.log2(86_400))
 FIRST, LAST, GAP_COUNT = 0, 1, 2
 GAP_SUM = GAP_COUNT + N_BUCKETS
 SUSPECT = GAP_SUM + N_BUCKETS
@@ -93,12 +94,19 @@ def merge_profiles(profiles: np.ndarray) -> np.ndarray:
 
 
 def sampling_step(profiles: np.ndarray) -> np.ndarray:
-    """Each unit's usual gap in ticks: the mean of the gaps in the median's bucket, or NaN."""
+    """Each unit's usual gap in ticks: the mean of the gaps in the median's bucket, or NaN.
+
+    Readings at uneven hours, such as 10:00 and 14:00, have no usual gap. They take the mean of
+    their gaps of up to a day.
+    """
     counts, sums = profiles[:, GAP_COUNT:GAP_SUM], profiles[:, GAP_SUM:SUSPECT]
     running = counts.cumsum(axis=1)
-    at = np.arange(len(counts)), (2 * running >= running[:, -1:]).argmax(axis=1)
+    median = (2 * running >= running[:, -1:]).argmax(axis=1)
+    at = np.arange(len(counts)), median
+    uneven = (median <= DAY_BUCKET) & (counts[at] < 0.75 * running[:, DAY_BUCKET])
     with np.errstate(invalid="ignore"):
-        return sums[at] / counts[at]
+        within_a_day = sums[:, : DAY_BUCKET + 1].sum(axis=1) / running[:, DAY_BUCKET]
+        return np.where(uneven, within_a_day, sums[at] / counts[at])
 
 
 def reduce_runs(how: np.ufunc, values: np.ndarray, breaks: np.ndarray, empty: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Ladders from predictions or scores that were made elsewhere."""
+"""Ladders from predictions that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,15 +8,15 @@ import pandas as pd
 import xarray as xr
 
 from .._align import align_like, apply_kernel, labelled
-from .._errors import InputError, a_few, warn
-from .._features.calendar import NAMED_GRAINS
+from .._errors import InputError
 from .._folds import as_folds
-from .._labels import kept_labels, labels_of, natural_order, text_labels, unique_index
+from .._labels import labels_of, text_labels
 from .._learners.base import FAILED, OK
 from .._response import as_response, check_response, is_presence
 from .._scoring.cells import cell_scores
-from .._scoring.metrics import BUILT_IN, Metric, as_metrics
-from .schema import CELL, ArmInfo, arm_coords, assemble, ladder_attrs, warn_of_bad_fits
+from .._scoring.metrics import Metric, as_metrics
+from .schema import CELL, assemble, warn_of_bad_fits
+from .tables import arm_infos, from_long
 
 
 def score_predictions(
@@ -54,7 +54,7 @@ def score_predictions(
     presence = response_kind(scorers, [], response)
     checked = as_folds(folds, response)
     stacked = _stacked(prediction, response)
-    arms = _arm_infos(stacked)
+    arms = arm_infos(stacked)
     if set(stacked.dims) != {"arm", "variable", "unit"} or stacked.dtype.kind not in "fiub":
         raise InputError(
             "prediction must hold numbers over 'arm', 'variable' and 'unit' alone, not "
@@ -97,7 +97,7 @@ def scored(
         metric=metric,
         fold=fold,
         presence=presence,
-    ).transpose(*CELL, missing_dims="ignore")
+    ).transpose(*CELL, ...)
 
 
 def _status(p: np.ndarray, y: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,110 +117,8 @@ def _stacked(prediction: Any, y: xr.DataArray) -> xr.DataArray:
     tables = {name: labelled(table) for name, table in prediction.items()}
     if not all(isinstance(table, xr.DataArray) for table in tables.values()):
         raise InputError("Each arm's predictions must be a DataFrame or a DataArray with labels.")
+    if y.sizes["variable"] == 1:  # one species may come as a Series
+        only = {"variable": y["variable"].values}
+        tables = {n: t if "variable" in t.dims else t.expand_dims(only) for n, t in tables.items()}
     arms = [align_like(table, y, f"prediction {name!r}", "y") for name, table in tables.items()]
     return xr.concat(arms, "arm").assign_coords({**y.coords, "arm": text_labels(tables)})
-
-
-def from_long(table: pd.DataFrame, keys: Sequence[str], columns: Sequence[str]) -> xr.Dataset:
-    """A long table's `columns` over `keys`, with NaN for combinations that have no row."""
-    if set(keys) & (set(table.index.names) - set(table.columns)):
-        table = table.reset_index()
-    lacking = [name for name in (*keys, *columns) if name not in table.columns]
-    if lacking or table.empty:
-        raise InputError(
-            f"The table needs rows with the columns {a_few([*keys, *columns], 9)}, and has "
-            f"{len(table)} rows with {a_few(table.columns, 9)}. Rename its columns."
-        )
-    codes, coords = [], {}
-    for key in keys:
-        code, seen = pd.factorize(table[key])
-        if (code < 0).any():
-            raise InputError(f"{(code < 0).sum()} row(s) have no {key}. Label them or remove them.")
-        seen = kept_labels(seen)
-        merged, labels = pd.factorize(seen)
-        order = np.arange(len(labels)) if key == "arm" else natural_order(labels)
-        codes.append(np.argsort(order)[merged][code])
-        coords[key] = labels[order]
-    shape = tuple(map(len, coords.values()))
-    if np.prod(shape, dtype=float) > max(1e7, 100 * len(table)):
-        raise InputError(
-            f"{len(table):,} rows fill almost none of {dict(zip(keys, shape, strict=True))}. "
-            "Check that the columns hold what their names say."
-        )
-    flat = np.ravel_multi_index(codes, shape)
-    repeated = pd.Index(flat).duplicated()
-    if repeated.any():
-        raise InputError(
-            f"{repeated.sum()} row(s) repeat an earlier {', '.join(keys)}, such as "
-            f"{a_few(table[list(keys)][repeated].iloc[0])}. Keep one row for each."
-        )
-    variables = {}
-    for name in columns:
-        numeric = table[name].dtype.kind in "fiub"
-        dense = np.full(np.prod(shape), np.nan, float if numeric else object)
-        dense[flat] = table[name].to_numpy(dense.dtype, na_value=np.nan)
-        variables[name] = (keys, dense.reshape(shape))
-    return xr.Dataset(variables, coords)
-
-
-def _arm_infos(data: xr.DataArray | xr.Dataset) -> list[ArmInfo]:
-    """Grain and learner come from coordinates, or from a label that starts with a named grain."""
-    infos = []
-    for i, label in enumerate(unique_index(labels_of(data, "arm", "prediction"), "arm", "arms")):
-        grain = next((g for g in NAMED_GRAINS if label.startswith(f"{g}|")), "")
-        parts = {"grain": grain, "learner": label[len(grain) + bool(grain) :], "n_bins": 0}
-        for name, default in parts.items():
-            if name in data.coords and data[name].dims == ("arm",):
-                parts[name] = type(default)(data[name].values[i])
-        infos.append(ArmInfo(label, **parts))
-    return infos
-
-
-def ladder_from_scores(
-    table: pd.DataFrame, *, greater_is_better: bool | Mapping[str, bool] | None = None
-) -> xr.Dataset:
-    """Turn a long table of cell scores into a ladder without predictions.
-
-    Parameters
-    ----------
-    table
-        The columns arm, variable and fold, and one for each metric; or, in their place, the two
-        columns metric and score. All arms must have been scored on the same folds.
-    greater_is_better
-        The direction of metrics that are not built in: one for all, or a dict by name. Without
-        it, higher is taken as better, with a warning.
-
-    Returns
-    -------
-    xarray.Dataset
-        Enough for every interval but nested cross-validation.
-
-    Examples
-    --------
-    >>> cells = pd.DataFrame({"arm": "a", "variable": "sp", "fold": [1, 2], "brier": [0.2, 0.1]})
-    >>> gs.ladder_from_scores(cells)["brier"].attrs["greater_is_better"]
-    0
-    """
-    if "metric" in table.columns:
-        cells = from_long(table, ("metric", *CELL), ["score"])["score"]
-        scores = cells.sel(metric=text_labels(table["metric"].unique())).to_dataset("metric")
-    else:
-        names = [name for name in table.columns if name not in (*CELL, "grain", "learner")]
-        scores = from_long(table, CELL, names or ["score"])
-    for name, values in scores.data_vars.items():
-        if values.dtype.kind != "f" or np.isinf(values).any():
-            raise InputError(
-                f"The column {name!r} does not hold finite numbers, so it is no metric. Drop it."
-            )
-        values.attrs["greater_is_better"] = int(_direction(str(name), greater_is_better))
-    attrs = ladder_attrs(str(next(iter(scores.data_vars))), {"source": "scores"})
-    return scores.assign_coords(arm_coords(_arm_infos(scores))).assign_attrs(attrs)
-
-
-def _direction(name: str, given: bool | Mapping[str, bool] | None) -> bool:
-    stated = given.get(name) if isinstance(given, Mapping) else given
-    if name in BUILT_IN:
-        return BUILT_IN[name].greater_is_better
-    if stated is None:
-        warn(f"Higher values of {name!r} are taken as better. State it with greater_is_better=.")
-    return stated is None or stated

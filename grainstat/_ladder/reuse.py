@@ -10,7 +10,15 @@ from .._errors import InputError, a_few, warn
 from .._labels import match, natural_codes, unique_index
 from .._scoring.metrics import BUILT_IN, as_metrics
 from .outside import scored
-from .schema import NESTED, ladder_attrs, metric_names, score_variable, scores_presence, settings_of
+from .schema import (
+    LAYOUT,
+    NESTED,
+    ladder_attrs,
+    metric_names,
+    score_variable,
+    scores_presence,
+    settings_of,
+)
 
 
 def with_arm_dim(ladder: xr.Dataset) -> xr.Dataset:
@@ -34,12 +42,28 @@ def with_arm_dim(ladder: xr.Dataset) -> xr.Dataset:
     return ladder
 
 
+def without_copies(ladder: xr.Dataset) -> xr.Dataset:
+    """`xr.concat` and `.where` copy what arms share along further dims. The copies must agree."""
+    for name in ("unit_fold", "group", "observed", "n_presence", "n_absence", "nested_fold"):
+        copied = {"arm", "variable"} - set(LAYOUT[name][0])
+        if name in ladder and (first := dict.fromkeys(copied & set(ladder[name].dims), 0)):
+            shared = ladder[name].variable
+            if not shared.broadcast_equals(shared.isel(first)):
+                raise InputError(
+                    "These arms have different fold maps or observations, so their cells cannot be "
+                    "paired. Fit them on the same folds, and join them with gs.combine_ladders()."
+                )
+            ladder = ladder.assign({name: shared.isel(first)})
+    return ladder
+
+
 def need_predictions(ladder: Any, purpose: str) -> xr.Dataset:
     if not isinstance(ladder, xr.Dataset) or not {"prediction", "observed"} <= set(ladder):
         raise InputError(
             f"{purpose} needs a ladder with predictions, from gs.grain_ladder() or "
             "gs.score_predictions(). Scores alone are not enough."
         )
+    ladder = without_copies(ladder)
     if not np.array_equal(np.unique(ladder["unit_fold"]), ladder["fold"]):
         raise InputError(
             f"{purpose} needs all of a ladder's folds, in order. Slice it by arm or variable only."
@@ -77,7 +101,7 @@ def rescore(ladder: xr.Dataset, metrics: Any) -> xr.Dataset:
                 "Use 'rmse', 'mae', 'r2' or 'poisson_deviance'."
             )
         cells = scored(ladder["prediction"], ladder["observed"], metric, fold, presence)
-        scores[metric.name] = score_variable(metric, cells.data)
+        scores[metric.name] = score_variable(metric, cells.data, cells.dims)
     return ladder.assign(scores).assign_attrs(metric=scorers[0].name)
 
 

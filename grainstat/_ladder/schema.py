@@ -68,7 +68,7 @@ def variable_of(name: str, data: Any) -> xr.Variable:
     return xr.Variable(dims, data if hasattr(data, "dask") else np.asarray(data, dtype), attrs)
 
 
-def score_variable(metric: Metric, data: Any) -> xr.Variable:
+def score_variable(metric: Metric, data: Any, dims: Any = CELL) -> xr.Variable:
     taken = {*LAYOUT, *CELL, "unit", "repeat", "slot", "block", "block_done"}
     if metric.name in taken or "/" in metric.name or not metric.name[:1].isalpha():
         raise InputError(
@@ -76,7 +76,7 @@ def score_variable(metric: Metric, data: Any) -> xr.Variable:
             "has no '/', and is not one of the ladder's own."
         )
     attrs = {"greater_is_better": int(metric.greater_is_better), "definition": metric.definition}
-    return xr.Variable(CELL, data, attrs)
+    return xr.Variable(dims, data, attrs)
 
 
 def arm_coords(arms: Sequence[ArmInfo]) -> dict[str, Any]:

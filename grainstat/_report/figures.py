@@ -264,6 +264,7 @@ def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any =
     table = table.dropna(subset="difference")
     ax, handles, many = _axes(ax), {}, len(table) > 200
     ax.axhline(0, color="black", lw=0.8)
+    ax.margins(y=0.1)
     if len(table) <= 20:
         ax.vlines(table["prevalence"], table["lower"], table["upper"], GREY, lw=0.7)
     for significant, name, style in (
@@ -287,7 +288,7 @@ def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any =
         ax.annotate(
             _plain(name),
             (x, y),
-            (-6 if left else 6, 0),
+            (-5 if left else 5, 6),
             textcoords="offset points",
             ha="right" if left else "left",
             va="center",

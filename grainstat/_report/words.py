@@ -55,7 +55,7 @@ def verdict(comparison: xr.Dataset) -> list[str]:
         ]
     arms, in_set = comparison["arm"].values, comparison["in_best_set"].values
     score = comparison["score"].sel(arm=best).item()
-    sentences = [f"{best} has the best mean {metric}, {score:.3f}."]
+    sentences = [f"{best} comes out best, with a mean {metric} of {score:.3f}."]
     if not in_set.all():
         sentences.append(f"Shown to be worse than the best: {_listed(arms[~in_set])}.")
     if len(rivals := arms[in_set & (arms != best)]):
@@ -74,7 +74,7 @@ def verdict(comparison: xr.Dataset) -> list[str]:
                 f"Shown to be within {margin:g} of the best: {_listed(within) or 'none'}."
             )
     elif len(rivals):
-        sentences.append("That does not show them to be as good, which takes a margin.")
+        sentences.append("That is not evidence of being as good; set a margin to test for that.")
     if "auc_disagrees" in comparison and (count := int(comparison["auc_disagrees"].sum())):
         sentences.append(
             f"AUC does not share {count} of these TSS verdicts, so treat them with care."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._align import align_like, apply_kernel, as_dims, labelled
+from .._align import align_all, apply_kernel, as_dims, labelled
 from .._errors import InputError, a_few
 from .._response import is_presence
 from .cells import called_present
@@ -68,21 +68,25 @@ def _evaluate(name: str, y: Any, p: Any, dim: Any, threshold: Any = None) -> Any
     y, p = labelled(y), labelled(p)
     cuts = [] if threshold is None else [threshold]
     if not (isinstance(y, xr.DataArray) and isinstance(p, xr.DataArray)):
-        if dim is not None:
-            raise InputError("dim= needs both y and p as DataArrays or pandas objects.")
+        shapes = np.shape(y), np.shape(p)
+        has_labels = any(isinstance(x, xr.DataArray) and x.ndim > 1 for x in (y, p))
+        if dim is not None or has_labels:
+            raise InputError(
+                "Pass both y and p as DataArrays or pandas objects, to match by label."
+            )
+        if not all(shapes) or shapes[0][-1] != shapes[1][-1]:
+            raise InputError(f"y and p need the units along their last axis, not shapes {shapes}.")
         return _checked_score(y, p, *cuts, metric=metric)[()]
     dims = as_dims((y.dims[0] if y.ndim == 1 else "unit") if dim is None else dim, p)
-    others = [align_like(y, p, "y", "p")]
-    for cut in cuts:
-        if np.ndim(cut) and not isinstance(cut, xr.DataArray):
-            raise InputError("threshold must be a number or a labelled DataArray.")
-        others.append(align_like(xr.DataArray(cut), p, "threshold", "p"))
+    if np.ndim(threshold) and not isinstance(threshold, xr.DataArray):
+        raise InputError("threshold must be a number or a labelled DataArray.")
+    named = {"p": p, "y": y} | ({"threshold": xr.DataArray(threshold)} if cuts else {})
+    _, *others = align_all(named)
     as_dims(dims, others[0])
     others = [o.expand_dims({d: p.sizes[d] for d in dims if d not in o.dims}) for o in others]
     inputs = [(array, dims) for array in (others[0], p, *others[1:])]
     score = apply_kernel(_checked_score, inputs, [(float, ())], metric=metric, n_dims=len(dims))
-    extra = {d: y[d] for d in y.dims if d in score.dims and d not in p.dims and d in y.coords}
-    score = score.assign_coords(extra).transpose(*(d for d in p.dims if d not in dims), ...)
+    score = score.transpose(*(d for d in p.dims if d not in dims), ...)
     return score.rename(name).assign_attrs(greater_is_better=int(metric.greater_is_better))
 
 

@@ -79,6 +79,12 @@ BUILT_IN = {
 }
 
 
+def built_in_name(name: str) -> str | None:
+    """The built-in metric that a column called, say, "AUC" or "Log loss" holds."""
+    key = name.lower().replace(" ", "_")
+    return "roc_auc" if key in ("auc", "roc") else key if key in BUILT_IN else None
+
+
 def _row_by_row(function: Callable[..., float], y: np.ndarray, p: np.ndarray) -> np.ndarray:
     """Call a user's function on each row that can be scored."""
     y, p = np.broadcast_arrays(y, p)

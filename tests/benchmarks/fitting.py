@@ -32,7 +32,7 @@ def compare(name, study, n_species, n_folds_each):
     y = y.loc[:, y.sum() >= 10]
     y = y.iloc[:, np.linspace(0, y.shape[1] - 1, n_species).astype(int)]
     ratios, learner = [], gs.elasticnet()
-    gs.grain_ladder({"warm": x["season"]}, y.iloc[:, :1], learner, folds, verbose=False)
+    cpu(gs.grain_ladder, {"warm": x["season"]}, y.iloc[:, :1], learner, folds, verbose=False)
     for grain in GRAINS:
         arguments = {grain: x[grain]}, y
         ladder, ours = cpu(gs.grain_ladder, *arguments, learner, folds, verbose=False)
@@ -59,6 +59,11 @@ def compare(name, study, n_species, n_folds_each):
         within = f"{(np.array(steps) < 1.01).sum()} of {len(steps)}"
         row(name, grain, np.mean(seconds), per_fit[0], *ratios[-1], within, f"{np.mean(aucs):+.4f}")
     row(name, "geometric mean", "", "", *gmean(ratios), "", "")
+
+
+def agreement():
+    """More fits of the harder data, for the share of penalties that agree."""
+    compare("birds", birds(), 30, 2)
 
 
 def main():

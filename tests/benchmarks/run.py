@@ -1,6 +1,6 @@
-"""Every benchmark: python tests/benchmarks/run.py [fitting] [peers] [scaling] [reference]
+"""Every benchmark: python tests/benchmarks/run.py [PART ...]
 
-Needs the `dev` extra, R with glmnet, 20 GB of disk and an otherwise idle machine.
+Needs the `compare` extra, R with glmnet, 20 GB of disk and an otherwise idle machine.
 """
 
 import sys
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 PARTS = {
     "fitting": fitting.main,
+    "agreement": fitting.agreement,
     "peers": peers.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],

@@ -1,0 +1,65 @@
+"""Tables with a row for each unit, from files."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import distinct_text, labels, numbers
+from .species import row_labels, unit_column
+from .storage import is_array_file, open_arrays
+from .tables import FileOptions, Table, read_table
+
+
+def read_sites(
+    path: Any,
+    unit: str | None = None,
+    *,
+    numeric: Iterable[str] = (),
+    text: Iterable[str] = (),
+    **options: Any,
+) -> pd.DataFrame:
+    """Read a table with a row for each unit, such as its coordinates, group or fold.
+
+    Parameters
+    ----------
+    path, unit, **options
+        As in :func:`read_species`.
+    numeric, text
+        Columns that must be there, in any letter case, to be read as numbers or as labels. They
+        get the names given here. Columns called lon, lat, longitude or latitude are numbers, and
+        all others stay text, so that the groups 007 and 7 stay apart.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by unit.
+
+    Examples
+    --------
+    >>> _ = (folder / "sites.csv").write_text("Site;Lat;Valley\\nA;47,25;007\\n")
+    >>> gs.read_sites(folder / "sites.csv").loc["A"].tolist()
+    [np.float64(47.25), '007']
+    """
+    table = _any_table(path, FileOptions(**options))
+    index = unit_column(table, unit)
+    columns = {name: np.asarray(labels(table, table.need(None, name))) for name in text}
+    columns |= {name: numbers(table, table.need(None, name)) for name in numeric}
+    asked = {table.find(name) for name in columns}
+    for name in table.frame.columns:
+        if name.lower() in ("lon", "lat", "longitude", "latitude") and name not in asked:
+            columns[name] = numbers(table, name)
+        elif name and name != index and name not in asked:
+            codes, cells = distinct_text(table.frame[name])
+            columns[name] = np.where(cells == "", None, cells.to_numpy(object))[codes]
+    return pd.DataFrame(columns, row_labels(table, index).rename("unit"))
+
+
+def _any_table(path: Any, options: FileOptions) -> Table:
+    """A table, or netCDF or zarr in long form."""
+    if not is_array_file(path):
+        return read_table(path, options)
+    return Table(
+        str(path), open_arrays(path, [], chunks=None).to_dataframe().reset_index(), options
+    )
