@@ -106,7 +106,7 @@ def _files(source: Any) -> list[Path]:
     ]
     if not tables:
         raise InputError(f"There is no file or table at {source}. Check the path.")
-    if skipped := [path.name for path in visible if path not in set(tables)]:
+    if skipped := sorted(path.name for path in set(visible) - set(tables)):
         warn(f"Not read from {source}, as they are not tables: {a_few(skipped)}.")
     return tables
 

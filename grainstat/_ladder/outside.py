@@ -64,8 +64,10 @@ def score_predictions(
         labels_of(stacked, dim, "prediction")
     values = align_like(stacked, response, "prediction", "y").astype(np.float64, copy=False)
     values = values.transpose("arm", "variable", "unit")
-    results = {m.name: scored(values, response, m, checked.fold, presence).data for m in scorers}
-    inputs = [(values, ["unit"]), (response, ["unit"])]
+    # In one piece, the observations would travel whole to every task.
+    observed = response.chunk(variable=values.chunksizes["variable"]) if values.chunks else response
+    results = {m.name: scored(values, observed, m, checked.fold, presence).data for m in scorers}
+    inputs = [(values, ["unit"]), (observed, ["unit"])]
     outputs = [(np.int8, ["fold"]), (object, [])]
     status, error = apply_kernel(
         _status, inputs, outputs, {"fold": checked.n_folds}, fold=checked.fold
@@ -75,7 +77,7 @@ def score_predictions(
     ladder = assemble(response, checked, arms, scorers, results, settings)
     if values.chunks is None:
         warn_of_bad_fits(ladder)
-    return ladder
+    return ladder.assign(observed=ladder["observed"].variable.copy(data=observed.data))
 
 
 def response_kind(metrics: Sequence[Metric], learners: Sequence[Any], y: xr.DataArray) -> bool:

@@ -9,11 +9,13 @@ import fitting
 import peers
 import scaling
 import scipy.linalg  # noqa: F401  (loaded so that its BLAS is limited too)
+import where
 from threadpoolctl import threadpool_limits
 
 PARTS = {
     "fitting": fitting.main,
     "agreement": fitting.agreement,
+    "where": where.main,
     "peers": peers.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],

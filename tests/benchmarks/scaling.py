@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
 
+import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -114,14 +115,9 @@ def larger_than_memory():
             np.random.default_rng(0).random((5000, 5000)) < 0.3,
             {d: coords[d] for d in ("variable", "unit")},
         )
-        made = write(
-            xr.Dataset({"prediction": made, "observed": y.chunk(variable=250)}),
-            f"{folder}/made.zarr",
-        )
-        ladder = gs.score_predictions(
-            made["prediction"], y, pd.Series(np.arange(5000) % 10), metrics="brier"
-        )
-        gs.save(ladder, f"{folder}/ladder.zarr")
+        with dask.config.set(scheduler="threads"):  # making the ladder is not what is measured
+            ladder = gs.score_predictions(made, y, pd.Series(np.arange(5000) % 10), metrics="brier")
+            gs.save(ladder, f"{folder}/ladder.zarr")
         lazy = gs.load(f"{folder}/ladder.zarr", chunks={"arm": 1, "variable": 250})
         result, seconds = wall(lambda: gs.compare_arms(gs.rescore(lazy, "roc_auc")).compute())
         assert abs(result["score"] - 0.5).max() < 0.002

@@ -1,0 +1,23 @@
+"""Where the time of a default ladder goes."""
+
+import cProfile
+import pstats
+
+from common import GRAINS, cpu, row, simulated
+
+import grainstat as gs
+from grainstat._kernels import enet
+
+
+def main():
+    x, y, folds = simulated()
+    row("grain", "inner paths", "final fits", "everything else")
+    for grain in GRAINS:
+        arguments = gs.grain_ladder, {grain: x[grain]}, y.iloc[:, :4], gs.elasticnet(), folds
+        cpu(*arguments, verbose=False)
+        with cProfile.Profile() as profile:
+            cpu(*arguments, verbose=False)
+        times = pstats.Stats(profile).get_stats_profile()
+        kernels = enet.inner_deviance, enet.fit_at
+        shares = [times.func_profiles[k.__name__].tottime / times.total_tt for k in kernels]
+        row(grain, *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))))
