@@ -48,7 +48,7 @@ def test_demo_finds_the_true_grain(tmp_path):
     assert f"{WEEK} comes out best" in call("demo", "--out", tmp_path)
     assert len(pd.read_csv(tmp_path / "contrasts.csv")) == 6
     page = (tmp_path / "report.html").read_text()
-    assert page.count("data:image/png") == 5 and "http" not in re.sub(r'base64,[^"]*', "", page)
+    assert page.count("data:image/png") == 4 and "http" not in re.sub(r'base64,[^"]*', "", page)
     assert page.index("comes out best") < page.index("<figure>") < page.index("Nadeau")
 
 
@@ -204,3 +204,4 @@ def test_the_birds_study(tmp_path):
     )  # fmt: skip
     assert pd.read_csv(tmp_path / "contrasts.csv")["verdict"].tolist() == ["better"]
     assert gs.load(tmp_path / "ladder.zarr")["fit_status"].max() == 1
+    assert "Logger coverage" in (tmp_path / "report.html").read_text()

@@ -260,3 +260,29 @@ def test_the_whole_column_settles_the_order(tmp_path, spelling):
 def test_faults(tmp_path, read, text, message):
     with pytest.raises(gs.InputError, match=message):
         read(text_file(tmp_path, text))
+
+
+def test_short_utf8_with_unusual_signs_and_spaced_thousands(tmp_path):
+    text = "unit;time;t\nSüd;2021-01-01;\N{MINUS SIGN}2,25\nSüd;2021-01-02;1\N{NO-BREAK SPACE}013,5"
+    found = gs.read_readings(text_file(tmp_path, text))
+    assert found["t"].tolist() == [-2.25, 1013.5] and set(found["unit"]) == {"Süd"}
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message", "size"),
+    [
+        (gs.read_species, "site,a,Remarks\nx,1,checked\ny,0,", "left out 'Remarks'", 2),
+        (gs.read_species, "site,a\nx,1\ny,0\nsee notes,", "'see notes' have no values", 3),
+        (gs.read_scores, "arm,variable,fold,tss,Notes\na,Poa,1,1,ok", "left out 'Notes'", 1),
+        (gs.read_scores, "arm,variable,fold,tss\na,Poa,1,1\na,POA.,1,1", "different labels", 2),
+    ],
+)
+def test_what_is_doubtful_is_said(tmp_path, read, text, message, size):
+    with pytest.warns(gs.GrainstatWarning, match=message):
+        found = read(text_file(tmp_path, text))
+    assert found.get("tss", found).size == size
+
+
+def test_composed_and_decomposed_accents_are_one_label(tmp_path):
+    text = "arm,variable,fold,tss\na,\u00e9,1,1\na,e\u0301,2,1"
+    assert gs.read_scores(text_file(tmp_path, text)).sizes["variable"] == 1

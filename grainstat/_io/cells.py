@@ -1,14 +1,17 @@
 """Columns of text as labels and numbers."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
+from .._errors import a_few, warn
 from .._labels import as_text
 from .tables import Table
 
 BLANKS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "#nv")
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 
 
@@ -28,7 +31,13 @@ def labels(table: Table, name: str) -> pd.Categorical:
         raise table.fault(
             (text == "").idxmax(), name, "the label is empty. Fill it in or remove the row."
         )
-    merged, names = pd.factorize(text.to_numpy(object))
+    merged, names = pd.factorize(text.str.normalize("NFC").to_numpy(object))
+    alike = pd.Series(names).str.normalize("NFKC").str.casefold().str.strip(".,;")
+    if alike.duplicated().any():
+        warn(
+            f"{table.path}, column {name!r}: {a_few(names[alike.duplicated(keep=False)])} are "
+            "taken as different labels. If they are one, spell it one way."
+        )
     return pd.Categorical.from_codes(merged[codes], names)
 
 
@@ -40,7 +49,10 @@ def numbers(table: Table, name: str, words: Mapping[str, float] | None = None) -
     codes, raw = distinct_text(column)
     known = {**dict.fromkeys(BLANKS, np.nan), **(words or {})}
     is_word = raw.str.lower().isin(list(known)).to_numpy()
-    text = _with_decimal_points(table, name, raw[~is_word].str.replace("\N{MINUS SIGN}", "-"))
+    text = raw[~is_word].str.replace("\N{MINUS SIGN}", "-")
+    spaced = text.str.fullmatch(_grouped(_SPACES, ".,"))
+    text = text.mask(spaced, text.str.replace(f"[{_SPACES}]", "", regex=True))
+    text = _with_decimal_points(table, name, text)
     valid = text.str.fullmatch(_NUMBER)
     if not valid.all():
         line = valid.idxmin()
@@ -51,6 +63,19 @@ def numbers(table: Table, name: str, words: Mapping[str, float] | None = None) -
     values[is_word] = [known[word.lower()] for word in raw[is_word]]
     values[~is_word] = text.to_numpy(object).astype(np.float64)
     return values[codes]
+
+
+def without_remarks(table: Table, names: list[str], words: Iterable[str] = ()) -> list[str]:
+    """The columns that hold values. Those with text but not one number are left out, aloud."""
+    values, remarks = {*words}, []
+    for name in names:
+        if table.frame[name].dtype.kind not in "fiub":
+            cells = {str(cell).lower() for cell in table.frame[name].unique()} - set(BLANKS)
+            if cells and not any(c in values or re.match(r"[-+]?[.,]?\d", c) for c in cells):
+                remarks.append(name)
+    if remarks:
+        warn(f"{table.path}: left out {a_few(remarks)}, which hold text and no values.")
+    return [name for name in names if name not in remarks]
 
 
 def _grouped(thousands: str, decimal: str) -> str:

@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._labels import natural_codes
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
-from .cells import BLANKS, distinct_text, labels, numbers
+from .cells import BLANKS, distinct_text, labels, numbers, without_remarks
 from .species import PRESENCE_WORDS, UNIT_NAMES, VARIABLE_NAMES
 from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table
@@ -66,6 +66,7 @@ def read_scores(path: Any, *, greater_is_better: bool | None = None, **options: 
         table, arm=ARM_NAMES, metric=("metric",), grain=("grain",), learner=("learner",)
     )
     rest = [c for c in table.frame.columns if c and c not in keys.values()]
+    rest = without_remarks(table, rest)
     long = pd.DataFrame({key: np.asarray(labels(table, column)) for key, column in keys.items()})
     if long["fold"].str.fullmatch(r"[1-9]\d{0,8}|0").all():
         long["fold"] = long["fold"].astype(int)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._errors import InputError, a_few, check_choice
+from .._errors import InputError, a_few, check_choice, warn
 from .._labels import text_labels, unique_index
 from .._response import is_presence
-from .cells import distinct_text, labels, numbers
+from .cells import distinct_text, labels, numbers, without_remarks
 from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table
 
@@ -134,8 +134,9 @@ def row_labels(table: Table, column: str) -> pd.Index:
 
 def _from_sheet(table: Table, label_column: str, words: dict[str, float]) -> pd.DataFrame:
     names = [name for name in table.frame.columns if name and name != label_column]
+    names = without_remarks(table, names, words)
     if not names:
-        raise InputError(f"{table.path} has no column besides {label_column!r}.")
+        raise InputError(f"{table.path} has no column of values besides {label_column!r}.")
     # As one column, so that one decimal mark is settled for the sheet and wide ones read quickly.
     try:
         cells = pd.concat([table.frame[name] for name in names], ignore_index=True)
@@ -146,6 +147,8 @@ def _from_sheet(table: Table, label_column: str, words: dict[str, float]) -> pd.
 
 
 def _check_empty_cells(y: pd.DataFrame, empty: str | None, path: str) -> None:
+    if empty is None and (blank := y.isna().all(axis=1)).any():
+        warn(f"{path}: {a_few(y.index[blank])} have no values, and count as units not surveyed.")
     if empty is None and y.isna().any(axis=None) and not (y == 0).any(axis=None):
         raise InputError(
             f"{path} has empty cells and no zeros, so an empty cell may mean absent or not "

@@ -1,5 +1,6 @@
 """A file as a table of text: finding its separator and its header."""
 
+import codecs
 import csv
 import io
 from collections import Counter
@@ -114,19 +115,15 @@ def _sheet(path: str, sheet: str | None) -> pd.DataFrame:
 
 
 def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
-    import charset_normalizer
     import fsspec
+    from bs4 import UnicodeDammit
 
+    encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
     with fsspec.open_files([path], compression="infer", expand=False)[0] as file:
-        encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-        decoded = charset_normalizer.from_bytes(
-            file.read(), cp_isolation=encodings, threshold=9
-        ).best()
-    if decoded is None or "\0" in str(decoded):
-        raise InputError(
-            f"{path} is not text in {a_few(encodings)}. Name its encoding with encoding=."
-        )
-    start = str(decoded)[: 2**22]
+        text = UnicodeDammit(file.read(), user_encodings=encodings).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path} holds bytes that are not text. Name its encoding with encoding=.")
+    start = text[: 2**22]
     samples = {
         separator: list(
             islice(csv.reader(io.StringIO(start, newline=""), delimiter=separator), _SAMPLE_ROWS)
@@ -143,7 +140,7 @@ def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
     if not regularity(separator):
         raise InputError(f"{path} has no columns. Separate them by commas, semicolons or tabs.")
     grid = pd.read_csv(
-        io.BytesIO(str(decoded).encode()), sep=separator, header=None, index_col=False, dtype=str,
+        io.BytesIO(text.encode()), sep=separator, header=None, index_col=False, dtype=str,
         names=range(max(map(len, samples[separator]))), na_filter=False, skip_blank_lines=False,
     )  # fmt: skip
     return grid, separator

@@ -144,11 +144,17 @@ def _figures(
             .sort_values(ascending=not comparison.attrs["greater_is_better"])
         )
         if "n_presence" in ladder and scores_presence(ladder):
-            caption = "The two leading arms, species by species. Rare species scatter most."
+            caption = "The two leading arms, species by species. Any bars are not adjusted."
             drawn[caption] = png(figures.plot_variables, ladder, *ranked.index[:2], metric=metric)
-    if x is not None:
+    if x is not None and _has_gaps(x):
         drawn["Logger coverage. Light cells are gaps."] = png(figures.plot_coverage, x)
     return [(caption, base64.b64encode(image).decode()) for caption, image in drawn.items()]
+
+
+def _has_gaps(x: xr.DataTree) -> bool:
+    """Otherwise the coverage figure is one block of colour."""
+    counts = [child["n_readings"] for child in x.children.values()]
+    return any((n < n.max("unit")).any() or (n == 0).any() for n in counts)
 
 
 def _tss_section(ladder: xr.Dataset) -> dict[str, Any] | None:

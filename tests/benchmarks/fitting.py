@@ -61,11 +61,6 @@ def compare(name, study, n_species, n_folds_each):
     row(name, "geometric mean", "", "", *gmean(ratios), "", "")
 
 
-def agreement():
-    """More fits of the harder data, for the share of penalties that agree."""
-    compare("birds", birds(), 30, 2)
-
-
 def main():
     row(
         "data",

@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 PARTS = {
     "fitting": fitting.main,
-    "agreement": fitting.agreement,
     "where": where.main,
     "peers": peers.main,
     "scaling": scaling.main,
