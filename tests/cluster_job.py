@@ -1,6 +1,7 @@
 """A run that the cluster tests interrupt. As a script: ADDRESS FOLDER."""
 
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -34,5 +35,6 @@ def run(folder, **options):
 if __name__ == "__main__":
     from cluster_job import run  # so that workers know the learner under one name
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs inherit "ignore"
     with Client(sys.argv[1]):
         run(sys.argv[2], store=Path(sys.argv[2], "run.zarr"))

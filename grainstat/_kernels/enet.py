@@ -757,10 +757,13 @@ def fit_at(
             converged[f] = _descend(
                 design, model, sample, state, work, penalty, ratio, tolerance, left % 2 == 0
             )
-        # In float64 and in one order, so that equal features give equal predictions.
-        n, by_position = len(sample.weight), np.full(len(sample.rows), state.beta[0, 0])
-        for s in range(1, work.size[1]):
-            coefficient = state.beta[0, work.loaded[s]]
+        # Summed in float64 and in one order, so that equal features give equal predictions. The
+        # coefficients are cut to float32, as fresh and cached code can differ in their last bit.
+        n, by_position = len(sample.weight), np.zeros(len(sample.rows))
+        if steps == 0:
+            _load(design, sample, state.scale, work, np.int64(0))
+        for s in range(work.size[1]):
+            coefficient = np.float64(np.float32(state.beta[0, work.loaded[s]]))
             for i in range(len(by_position)):
                 by_position[i] += coefficient * (work.train[s, i] if i < n else work.held[s, i - n])
         for u in range(len(y)):
