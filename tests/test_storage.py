@@ -105,7 +105,7 @@ def test_refusals(ladder, tmp_path):
         gs.load(tmp_path / "new.zarr")
 
 
-@pytest.mark.parametrize("name", ["format1.nc", "format1.zarr"])
+@pytest.mark.parametrize("name", ["format1/corrected.nc", "format1/corrected.zarr"])
 def test_format_1_opens_whole(name):
     stored = gs.load(Path(__file__).parent / "data" / name)
     assert dict(stored.sizes) == {
