@@ -1,16 +1,16 @@
 """Does this model really predict better than that one?"""
 
-from ._engine.ladder import grain_ladder
-from ._errors import GrainstatWarning, InputError
+from ._base.errors import GrainstatWarning, InputError
+from ._base.version import __version__
+from ._data.folds import fold_map
 from ._features.grains import grain_matrix
-from ._features.space import extract_points, spatial_blocks
-from ._folds import fold_map
+from ._features.grids import extract_points, spatial_blocks
 from ._inference.cochran import cochran_q
 from ._inference.contrast import paired_contrast
 from ._inference.inflation import implied_skill, tss_inflation
 from ._inference.mcnemar import mcnemar, mcnemar_table
+from ._inference.mcnemar_arms import mcnemar_test
 from ._inference.nested import nested_cv
-from ._inference.stacked import mcnemar_test
 from ._inference.variables import variable_contrast
 from ._inference.verdicts import compare_arms
 from ._io.readings import read_readings
@@ -40,9 +40,9 @@ from ._scoring.functions import (
     tss,
 )
 from ._scoring.metrics import metric
-from ._selection import select_grain
-from ._simulate import simulate_study
-from ._version import __version__
+from ._workflows.ladder import grain_ladder
+from ._workflows.selection import select_grain
+from ._workflows.simulate import simulate_study
 
 __all__ = [
     "GrainstatWarning",

@@ -1,5 +1,7 @@
 """Small studies and learners that many tests share."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -8,6 +10,9 @@ from scipy.special import expit
 import grainstat as gs
 
 WEEK, MONTH = "week|elasticnet", "month|elasticnet"
+TESTS = Path(__file__).parent
+# Real studies are not part of the project. Tests that read them skip where they are absent.
+REAL = TESTS.parents[1] / "shared" / "data"
 
 
 class MeanDifference:

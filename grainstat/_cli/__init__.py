@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from .._errors import GrainstatWarning, InputError
-from .._version import __version__
+from .._base.errors import GrainstatWarning, InputError
+from .._base.version import __version__
 from .compare import compare, mcnemar
 from .run import demo, run
 

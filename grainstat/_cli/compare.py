@@ -6,9 +6,9 @@ from typing import Any
 import click
 import xarray as xr
 
-from .._errors import InputError
+from .._base.errors import InputError
 from .._inference.inputs import arm_positions, as_ladder, metric_name, scores_of
-from .._inference.stacked import CLUSTERED, INDEPENDENT, mcnemar_test
+from .._inference.mcnemar_arms import CLUSTERED, INDEPENDENT, mcnemar_test
 from .._inference.verdicts import compare_arms
 from .._io.results import read_predictions, read_scores
 from .._io.sites import read_sites

@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
-from .._engine.ladder import grain_ladder
-from .._errors import InputError
+from .._base.errors import InputError
+from .._data.folds import fold_map
 from .._features.grains import grain_matrix
 from .._features.records import DUPLICATES
 from .._features.statistics import STATS
-from .._folds import fold_map
 from .._inference.verdicts import compare_arms
 from .._io.species import AMOUNTS
 from .._io.storage import save
@@ -22,8 +21,9 @@ from .._learners.elasticnet import FAMILIES, elasticnet
 from .._report.page import best_interval, write_page
 from .._report.tables import contrast_frame, write_csv
 from .._scoring.metrics import BUILT_IN
-from .._selection import RULES, select_grain
-from .._simulate import simulate_study
+from .._workflows.ladder import grain_ladder
+from .._workflows.selection import RULES, select_grain
+from .._workflows.simulate import simulate_study
 from .shared import POSITIVE, file_options, margin_option, say, show_comparison
 from .study import Inputs, read_study
 

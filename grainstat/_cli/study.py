@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, a_few
+from .._base.errors import InputError, a_few
+from .._base.labels import text_labels
+from .._data.folds import fold_map
 from .._features.grains import grain_matrix
-from .._features.space import spatial_blocks
-from .._folds import fold_map
+from .._features.grids import spatial_blocks
 from .._io.readings import read_readings
 from .._io.sites import read_sites
 from .._io.species import read_species
-from .._labels import text_labels
 from .shared import file_settings, say
 
 

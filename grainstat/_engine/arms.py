@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, warn
-from .._labels import digest, labels_of, match, unique_index
+from .._base.errors import InputError, warn
+from .._base.labels import digest, labels_of, match, unique_index
+from .._data.response import check_values
 from .._ladder.schema import ArmInfo
 from .._learners import as_learners
 from .._learners.base import Learner
-from .._response import check_values
 from .._scoring.metrics import Metric
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from .._errors import InputError
+from .._base.errors import InputError
 
 FOLDER = ".claims"
 RENEW_SECONDS, EXPIRY_SECONDS = 10, 120

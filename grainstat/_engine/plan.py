@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError
+from .._base.errors import InputError
+from .._base.labels import seed_from
 from .._kernels import slots
-from .._labels import seed_from
 from .._learners.base import FAILED, Fitted, Learner, Splits
 from .._scoring.cells import cell_scores
 from .._scoring.metrics import Metric

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import InputError
+from .._base.errors import InputError
+from .._base.labels import digest
 from .._io.storage import STORED, stored_header
-from .._labels import digest
 from .._ladder.schema import ArmInfo, settings_of
 from .._learners.base import Learner
 from .lease import FOLDER

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, a_few, warn
+from .._base.errors import InputError, a_few, warn
 
 HOUR = 3_600_000_000
 DAY = 24 * HOUR

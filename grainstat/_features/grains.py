@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, check_choice
+from .._base.errors import InputError, check_choice
 from .calendar import grain_edges, named_grains, parse_year_start
 from .records import DUPLICATES, ArrayRecord, TableRecord
 from .statistics import DAILY, STATS, Bins, Reducer, totals_needed

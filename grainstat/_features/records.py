@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, a_few
+from .._base.errors import InputError, a_few
+from .._base.labels import kept_labels, labels_of, natural_codes, unique_index
 from .._kernels import binning
-from .._labels import kept_labels, labels_of, natural_codes, unique_index
 from .calendar import Clock
 
 DUPLICATES = ("raise", "mean", "first", "last")

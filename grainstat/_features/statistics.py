@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._errors import InputError, warn
+from .._base.errors import InputError, warn
 from .._kernels.binning import (
     COUNT,
     FILL_VALUES,

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._align import align_like, apply_kernel, labelled
-from .._errors import InputError, a_few, warn
+from .._base.align import align_like, apply_kernel, labelled
+from .._base.errors import InputError, a_few, warn
+from .._base.labels import natural_codes
 from .._kernels import discordance
-from .._labels import natural_codes
 from .._ladder.reuse import without_copies
 from .._scoring.cells import called_present, crossfit_cuts, single_folds
 

@@ -6,11 +6,11 @@ import numpy as np
 import xarray as xr
 from scipy.special import chdtrc
 
-from .._align import apply_kernel
-from .._errors import InputError, warn
+from .._base.align import apply_kernel
+from .._base.errors import InputError, warn
 from .._kernels import discordance
 from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
-from .stacked import counted_dims, own_clusters
+from .mcnemar_arms import counted_dims, own_clusters
 
 
 def cochran_q(

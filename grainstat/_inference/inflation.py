@@ -6,11 +6,11 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr, ndtri
 
-from .._errors import InputError, check_count, warn
-from .._folds import as_folds
+from .._base.errors import InputError, check_count, warn
+from .._base.labels import seed_from
+from .._data.folds import as_folds
+from .._data.response import as_response, check_response
 from .._kernels.ranks import planted_tss
-from .._labels import seed_from
-from .._response import as_response, check_response
 from .._scoring.cells import class_counts, defined_cells, single_folds
 
 

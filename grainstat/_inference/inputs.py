@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, a_few, warn
-from .._labels import as_text, labels_of, unique_index
+from .._base.errors import InputError, a_few, warn
+from .._base.labels import as_text, labels_of, unique_index
 from .._ladder.reuse import rescore, with_arm_dim, without_copies
 from .._ladder.schema import CELL, metric_names
 from .._ladder.tables import direction, ladder_from_scores

@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import stdtr, stdtrit
 
-from .._align import apply_kernel
-from .._errors import warn
+from .._base.align import apply_kernel
+from .._base.errors import warn
 
 
 def half_width(se: np.ndarray, df: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:

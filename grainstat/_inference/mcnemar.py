@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._align import align_all, apply_kernel, as_dims, labelled
-from .._errors import InputError, a_few, warn
+from .._base.align import align_all, apply_kernel, as_dims, labelled
+from .._base.errors import InputError, a_few, warn
 from .._kernels import discordance
 from .classes import check_labels
-from .stacked import count_pairs
+from .mcnemar_arms import count_pairs
 
 MODELS = ("model1", "model2")
 _IS_RIGHT = {"true": True, "1": True, "right": True, "correct": True}

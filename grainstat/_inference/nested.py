@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._align import apply_kernel
-from .._errors import InputError, check_choice, check_level
+from .._base.align import apply_kernel
+from .._base.errors import InputError, check_choice, check_level
+from .._base.labels import natural_codes
 from .._kernels import losses, nested, slots
 from .._kernels.paired import TOLERANCE
-from .._labels import natural_codes
 from .._ladder.reuse import need_predictions
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, scores_presence, settings_of
 from .._scoring.cells import as_scored, slot_scores

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._align import apply_kernel
-from .._errors import check_level
+from .._base.align import apply_kernel
+from .._base.errors import check_level
 from .._kernels import paired
 from .._ladder.schema import CELL
 from .inputs import arm_pairs, as_ladder, only_these, pair_coords, scores_of, warn_of_failed_fits

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._align import apply_kernel
-from .._errors import InputError, warn
+from .._base.align import apply_kernel
+from .._base.errors import InputError, warn
 from .._features.calendar import NAMED_GRAINS
 from .contrast import contrast_table
 from .inputs import arm_positions, as_ladder, scores_of

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from .._errors import a_few, warn
-from .._labels import as_text
+from .._base.errors import a_few, warn
+from .._base.labels import as_text
 from .tables import Table
 
 BLANKS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "#nv")

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from pandas.api.types import union_categoricals
 
-from .._errors import InputError, a_few, warn
+from .._base.errors import InputError, a_few, warn
 from .._features.calendar import time_zone
 from .cells import distinct_text, labels, numbers
 from .dates import CLOCK_ONLY, looks_like_date, parse_dates

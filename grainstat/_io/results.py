@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError
-from .._labels import natural_codes
+from .._base.errors import InputError
+from .._base.labels import natural_codes
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
 from .cells import BLANKS, distinct_text, labels, numbers, without_remarks

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._errors import InputError, a_few, check_choice, warn
-from .._labels import text_labels, unique_index
-from .._response import is_presence
+from .._base.errors import InputError, a_few, check_choice, warn
+from .._base.labels import text_labels, unique_index
+from .._data.response import is_presence
 from .cells import distinct_text, labels, numbers, without_remarks
 from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table

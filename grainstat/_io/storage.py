@@ -10,7 +10,7 @@ from typing import Any
 
 import xarray as xr
 
-from .._errors import InputError, a_few
+from .._base.errors import InputError, a_few
 from .._ladder.schema import FORMAT_VERSION
 
 # One JSON attribute: the format version, what was saved, and whether the write finished.

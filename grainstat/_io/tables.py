@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._errors import InputError, a_few, check_choice, check_count
-from .._labels import as_text
+from .._base.errors import InputError, a_few, check_choice, check_count
+from .._base.labels import as_text
 
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal mark
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._align import align_like, apply_kernel, labelled
-from .._errors import InputError
-from .._folds import as_folds
-from .._labels import labels_of, text_labels
+from .._base.align import align_like, apply_kernel, labelled
+from .._base.errors import InputError
+from .._base.labels import labels_of, text_labels
+from .._data.folds import as_folds
+from .._data.response import as_response, check_response, is_presence
 from .._learners.base import FAILED, OK
-from .._response import as_response, check_response, is_presence
 from .._scoring.cells import cell_scores
 from .._scoring.metrics import Metric, as_metrics
 from .schema import CELL, assemble, warn_of_bad_fits

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import InputError, a_few, warn
-from .._labels import match, natural_codes, unique_index
+from .._base.errors import InputError, a_few, warn
+from .._base.labels import match, natural_codes, unique_index
 from .._scoring.metrics import BUILT_IN, as_metrics
 from .outside import scored
 from .schema import (

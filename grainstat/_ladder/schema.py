@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import InputError, a_few, warn
-from .._folds import Folds
-from .._labels import digest
+from .._base.errors import InputError, a_few, warn
+from .._base.labels import digest
+from .._base.version import __version__
+from .._data.folds import Folds
 from .._learners.base import FAILED, NOT_CONVERGED
 from .._scoring.cells import class_counts
 from .._scoring.metrics import Metric
-from .._version import __version__
 
 FORMAT_VERSION = 1
 CELL = ("arm", "variable", "fold")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, a_few, warn
+from .._base.errors import InputError, a_few, warn
+from .._base.labels import kept_labels, labels_of, natural_order, text_labels, unique_index
 from .._features.calendar import NAMED_GRAINS
-from .._labels import kept_labels, labels_of, natural_order, text_labels, unique_index
 from .._scoring.metrics import BUILT_IN, built_in_name
 from .schema import CELL, ArmInfo, arm_coords, ladder_attrs
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._errors import InputError, a_few
+from .._base.errors import InputError, a_few
 from .base import Learner
 from .estimator import Estimator
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._errors import InputError, check_choice, check_count
+from .._base.errors import InputError, check_choice, check_count
+from .._base.labels import seed_from
 from .._kernels import enet
 from .._kernels.folding import deal
-from .._labels import seed_from
 from .base import NOT_CONVERGED, OK, TOO_RARE, Fitted, Learner, Splits, can_learn, training_means
 
 FAMILIES = {"binomial": enet.BINOMIAL, "gaussian": enet.GAUSSIAN, "poisson": enet.POISSON}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._labels import digest, seed_from
+from .._base.labels import digest, seed_from
 from .base import (
     FAILED,
     NOT_CONVERGED,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError, check_choice
+from .._base.errors import InputError, check_choice
 from .._inference.inputs import as_ladder, metric_name
 from .._inference.variables import variable_contrast
 from .._inference.verdicts import fineness_of

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._errors import InputError
+from .._base.errors import InputError
 from .._inference.inputs import scores_of
 from .._inference.intervals import half_width
 from .._kernels.paired import mean_of_defined, standard_error

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import a_few
+from .._base.errors import a_few
+from .._base.version import __version__
 from .._ladder.schema import settings_of
 from .._learners.base import FAILED, NOT_CONVERGED, TOO_RARE
-from .._version import __version__
 
 SOURCES = {
     "Zou and Hastie": "Zou H, Hastie T (2005). Regularization and variable selection via the "

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._align import align_all, apply_kernel, as_dims, labelled
-from .._errors import InputError, a_few
-from .._response import is_presence
+from .._base.align import align_all, apply_kernel, as_dims, labelled
+from .._base.errors import InputError, a_few
+from .._data.response import is_presence
 from .cells import called_present
 from .metrics import BUILT_IN, Metric, at_threshold
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, a_few, check_choice, warn
+from .._base.errors import InputError, a_few, check_choice, warn
 from .._kernels import losses, ranks
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 import grainstat as gs
-from grainstat._labels import seed_from
+from grainstat._base.labels import seed_from
 from grainstat._learners.base import Fitted, Learner
 
 N_COLUMNS = 8

@@ -12,9 +12,9 @@ from designs import N_NEW
 from threadpoolctl import threadpool_limits
 
 import grainstat as gs
+from grainstat._base.labels import natural_codes, seed_from
 from grainstat._inference import nested as reading
 from grainstat._kernels import nested, paired
-from grainstat._labels import natural_codes, seed_from
 from grainstat._learners.base import Splits
 from grainstat._scoring.metrics import BUILT_IN
 

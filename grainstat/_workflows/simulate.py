@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit
 
-from ._errors import InputError, check_choice, check_count
-from ._features.calendar import NAMED_GRAINS, Clock, grain_edges
+from .._base.errors import InputError, check_choice, check_count
+from .._features.calendar import NAMED_GRAINS, Clock, grain_edges
 
 
 def simulate_study(

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ._errors import InputError, a_few
-from ._labels import kept_labels, labels_of, natural_order, unique_index
+from .._base.errors import InputError, a_few
+from .._base.labels import kept_labels, labels_of, natural_order, unique_index
 
 
 def as_response(y: Any) -> xr.DataArray:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import InputError, check_choice, check_count
-from .._folds import Folds, as_folds
+from .._base.errors import InputError, check_choice, check_count
+from .._base.labels import seed_from
+from .._data.folds import Folds, as_folds
+from .._data.response import as_response
+from .._engine.arms import Arm, check_arms, make_arms
+from .._engine.plan import Plan
 from .._kernels.folding import deal
-from .._labels import seed_from
 from .._ladder.outside import response_kind
 from .._ladder.schema import DEPTHS, INTERVALS, ArmInfo, assemble
-from .._response import as_response
 from .._scoring.metrics import as_metrics
-from .arms import Arm, check_arms, make_arms
-from .plan import Plan
 
 
 @dataclass(frozen=True)

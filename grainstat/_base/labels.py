@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ._errors import InputError, a_few
+from .errors import InputError, a_few
 
 
 def as_text(label: Any) -> str:

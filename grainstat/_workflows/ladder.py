@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._errors import InputError
+from .._base.errors import InputError
+from .._engine import store as stores
+from .._engine.arms import Arm, warn_of_filling
+from .._engine.lease import lease
+from .._engine.plan import Plan, check_size, fit_block
+from .._engine.tasks import Job, run
 from .._io.storage import absolute_url, open_stored
 from .._ladder.schema import DEFAULT_WIDTH, ArmInfo, warn_of_bad_fits
-from . import store as stores
-from .arms import Arm, warn_of_filling
-from .lease import lease
-from .plan import Plan, check_size, fit_block
 from .study import Study, make_study
-from .tasks import Job, run
 
 
 def grain_ladder(

@@ -1,12 +1,11 @@
 import json
-from pathlib import Path
 
 import dask
 import numpy as np
 import pytest
 import xarray as xr
 import zarr
-from helpers import MeanDifference, fit, refuse_to_compute
+from helpers import TESTS, MeanDifference, fit, refuse_to_compute
 
 import grainstat as gs
 
@@ -107,7 +106,7 @@ def test_refusals(ladder, tmp_path):
 
 @pytest.mark.parametrize("name", ["format1/corrected.nc", "format1/corrected.zarr"])
 def test_format_1_opens_whole(name):
-    stored = gs.load(Path(__file__).parent / "data" / name)
+    stored = gs.load(TESTS / "data" / name)
     assert dict(stored.sizes) == {
         "arm": 2,
         "variable": 2,

@@ -21,7 +21,7 @@ def warn(message: str) -> None:
 
 def _first_outside_frame() -> int:
     """The caller of the outermost frame of ours: xarray's and dask's may lie in between."""
-    package, frame, level, outermost = str(Path(__file__).parent), inspect.currentframe(), 0, 0
+    package, frame, level, outermost = str(Path(__file__).parents[1]), inspect.currentframe(), 0, 0
     while frame is not None:
         level += 1
         if frame.f_code.co_filename.startswith(package):

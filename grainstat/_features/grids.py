@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._align import labelled
-from .._errors import InputError, a_few
-from .._labels import kept_labels, labels_of, per_unit, unique_index
+from .._base.align import labelled
+from .._base.errors import InputError, a_few
+from .._base.labels import kept_labels, labels_of, per_unit, unique_index
 
 KM_PER_DEGREE = 111.195
 

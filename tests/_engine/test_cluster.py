@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import cluster_job
 import dask
@@ -14,21 +13,21 @@ import pytest
 import xarray as xr
 import zarr
 from distributed import Client, get_task_stream
-from helpers import MeanDifference, fit, small_study
+from helpers import TESTS, MeanDifference, fit, small_study
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_info
 
 import grainstat as gs
 from grainstat._engine.plan import fit_block
-from grainstat._engine.study import make_study
 from grainstat._engine.tasks import Job, build_graph
+from grainstat._workflows.study import make_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::grainstat.GrainstatWarning")
 N_BLOCKS, FITS_PER_BLOCK = 16, 4
 
 
 def start(*arguments):
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+    environment = {**os.environ, "PYTHONPATH": str(TESTS)}
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)], env=environment, stderr=subprocess.DEVNULL
     )

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ._errors import InputError, a_few, check_count
-from ._kernels.folding import deal
-from ._labels import kept_labels, match, natural_codes, per_unit, seed_from
-from ._response import as_response
+from .._base.errors import InputError, a_few, check_count
+from .._base.labels import kept_labels, match, natural_codes, per_unit, seed_from
+from .._kernels.folding import deal
+from .response import as_response
 
 
 def fold_map(y: Any, v: int = 10, *, seed: int = 1, group: Any = None) -> xr.DataArray:

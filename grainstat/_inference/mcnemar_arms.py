@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._align import align_like, apply_kernel, as_dims, labelled
-from .._errors import InputError, check_choice, check_level, warn
+from .._base.align import align_like, apply_kernel, as_dims, labelled
+from .._base.errors import InputError, check_choice, check_level, warn
+from .._base.labels import labels_of
 from .._kernels import discordance
-from .._labels import labels_of
 from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
 from .inputs import arm_pairs, pair_coords
 

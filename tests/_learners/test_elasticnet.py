@@ -1,16 +1,15 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import fit, small_study
+from helpers import TESTS, fit, small_study
 
 import grainstat as gs
 from grainstat._kernels import enet
 from grainstat._learners.base import Splits
 
-CASES = json.loads((Path(__file__).parent / "data" / "glmnet.json").read_text())
+CASES = json.loads((TESTS / "data" / "glmnet.json").read_text())
 IDS = [f"{case['family']}-{2 * len(case['x']) // 70} columns" for case in CASES]
 FIRST_FOLD = Splits(np.arange(70) % 10, np.arange(70), np.arange(10)[None] == 0)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ._errors import InputError, a_few
-from ._labels import as_text, match, text_labels, unique_index
+from .errors import InputError, a_few
+from .labels import as_text, match, text_labels, unique_index
 
 
 def labelled(data: Any) -> Any:

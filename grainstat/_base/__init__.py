@@ -1,0 +1,1 @@
+"""Errors, labels, alignment and type aliases."""
