@@ -3,8 +3,9 @@
 from ._base.errors import GrainstatWarning, InputError
 from ._base.version import __version__
 from ._data.folds import fold_map
+from ._data.places import spatial_blocks
 from ._features.grains import grain_matrix
-from ._features.grids import extract_points, spatial_blocks
+from ._features.grids import extract_points
 from ._inference.cochran import cochran_q
 from ._inference.contrast import paired_contrast
 from ._inference.inflation import implied_skill, tss_inflation

@@ -7,17 +7,18 @@ import click
 import xarray as xr
 
 from .._base.errors import InputError
-from .._inference.inputs import arm_positions, as_ladder, metric_name, scores_of
+from .._inference.inputs import arm_positions, metric_name, scores_of
+from .._inference.intervals import INTERVALS, best_interval
 from .._inference.mcnemar_arms import CLUSTERED, INDEPENDENT, mcnemar_test
 from .._inference.verdicts import compare_arms
+from .._io.arrays import is_array_file
 from .._io.results import read_predictions, read_scores
 from .._io.sites import read_sites
 from .._io.species import read_species
-from .._io.storage import is_array_file
 from .._io.tables import FileOptions, read_table
+from .._ladder.checks import as_ladder
 from .._ladder.outside import score_predictions
-from .._ladder.schema import INTERVALS
-from .._report.page import best_interval, write_page
+from .._report.page import write_page
 from .._report.tables import contrast_frame, write_csv
 from .shared import file_options, file_settings, margin_option, say, show_comparison, show_table
 

@@ -11,6 +11,7 @@ from .._data.folds import fold_map
 from .._features.grains import grain_matrix
 from .._features.records import DUPLICATES
 from .._features.statistics import STATS
+from .._inference.intervals import best_interval
 from .._inference.verdicts import compare_arms
 from .._io.species import AMOUNTS
 from .._io.storage import save
@@ -18,7 +19,7 @@ from .._kernels.slots import n_fits
 from .._ladder.reuse import combine_ladders
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS
 from .._learners.elasticnet import FAMILIES, elasticnet
-from .._report.page import best_interval, write_page
+from .._report.page import write_page
 from .._report.tables import contrast_frame, write_csv
 from .._scoring.metrics import BUILT_IN
 from .._workflows.ladder import grain_ladder

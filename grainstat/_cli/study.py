@@ -10,8 +10,8 @@ import xarray as xr
 from .._base.errors import InputError, a_few
 from .._base.labels import text_labels
 from .._data.folds import fold_map
+from .._data.places import spatial_blocks
 from .._features.grains import grain_matrix
-from .._features.grids import spatial_blocks
 from .._io.readings import read_readings
 from .._io.sites import read_sites
 from .._io.species import read_species

@@ -1,5 +1,6 @@
 """The response table, checked and put in one canonical form."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -76,3 +77,11 @@ def check_response(y: xr.DataArray, presence: bool) -> None:
         )
     else:
         check_values(y, ~np.isinf(y.values), "finite", "Use NaN for a missing observation.")
+
+
+def response_kind(y: xr.DataArray, needs: Sequence[bool | None]) -> bool:
+    """Whether `y` is taken as presence, given what each metric and learner needs. Checks it so."""
+    wishes = [need for need in needs if need is not None]
+    presence = any(wishes) if wishes else bool(is_presence(y.values).all())
+    check_response(y, presence)
+    return presence

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.labels import seed_from
+from .._base.status import FAILED
 from .._kernels import slots
-from .._learners.base import FAILED, Fitted, Learner, Splits
+from .._learners.base import Fitted, Learner, Splits
 from .._scoring.cells import cell_scores
 from .._scoring.metrics import Metric
 

@@ -10,7 +10,7 @@ from .._base.align import align_like, apply_kernel, labelled
 from .._base.errors import InputError, a_few, warn
 from .._base.labels import natural_codes
 from .._kernels import discordance
-from .._ladder.reuse import without_copies
+from .._ladder.checks import without_copies
 from .._scoring.cells import called_present, crossfit_cuts, single_folds
 
 

@@ -8,9 +8,10 @@ import xarray as xr
 from .._base.align import apply_kernel
 from .._base.errors import check_choice, check_level
 from .._kernels import paired
-from .._ladder.schema import CELL, INTERVALS
-from .inputs import arm_pairs, as_ladder, only_these, pair_coords, scores_of, warn_of_failed_fits
-from .intervals import t_interval
+from .._ladder.checks import as_ladder, warn_of_failed_fits
+from .._ladder.schema import CELL
+from .inputs import arm_pairs, only_these, pair_coords, scores_of
+from .intervals import INTERVALS, t_interval
 from .nested import nested_columns
 
 _SUMMARY = {

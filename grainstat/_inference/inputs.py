@@ -3,39 +3,15 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, a_few
 from .._base.labels import as_text, labels_of, unique_index
-from .._ladder.reuse import rescore, with_arm_dim, without_copies
+from .._ladder.reuse import rescore
 from .._ladder.schema import CELL, metric_names
-from .._ladder.tables import direction, ladder_from_scores
-from .._learners.base import FAILED
+from .._ladder.tables import direction
 from .._scoring.metrics import BUILT_IN, as_metric
 from .._scoring.metrics import metric as make_metric
-
-
-def as_ladder(ladder: Any) -> xr.Dataset:
-    if isinstance(ladder, xr.DataTree):
-        ladder = (ladder["ladder"] if "ladder" in ladder.children else ladder).to_dataset()
-    if isinstance(ladder, pd.DataFrame):
-        ladder = ladder_from_scores(ladder)
-    if isinstance(ladder, xr.DataArray):
-        ladder = _by_metric(ladder)
-    if not isinstance(ladder, xr.Dataset):
-        raise InputError(
-            f"Expected a ladder or a DataArray over {CELL}, not {type(ladder).__name__}."
-        )
-    return with_arm_dim(without_copies(ladder))
-
-
-def _by_metric(scores: xr.DataArray) -> xr.Dataset:
-    """Metrics stacked along a dimension are taken apart, since their directions may differ."""
-    for dim in set(scores.dims) & set(scores.indexes) - set(CELL):
-        if dim == "metric" or set(scores.indexes[dim]) & set(BUILT_IN):
-            return scores.to_dataset(dim)
-    return scores.to_dataset(name="score" if scores.name is None else scores.name)
 
 
 def metric_name(ladder: xr.Dataset, metric: Any) -> str:
@@ -126,10 +102,3 @@ def pair_coords(data: xr.Dataset | xr.DataArray, a: np.ndarray, b: np.ndarray) -
         "a": ("contrast", arms[a]),
         "b": ("contrast", arms[b]),
     }
-
-
-def warn_of_failed_fits(ladder: xr.Dataset) -> None:
-    for name in ("fit_status", "nested_status"):
-        if name in ladder and ladder[name].chunks is None and (ladder[name] == FAILED).any():
-            warn("Some fits of these arms failed. Their cells are left out of the comparison.")
-            return

@@ -45,3 +45,10 @@ def t_interval(
     kernel = _interval if quiet else _warning_interval
     columns = apply_kernel(kernel, inputs, [(float, ())] * 4, level=level)
     return dict(zip(("lower", "upper", "se", "interval_p"), columns, strict=True))
+
+
+def best_interval(ladder: xr.Dataset) -> str:
+    return "nested_cv" if "nested_prediction" in ladder else "folds"
+
+
+INTERVALS = ("variables", "folds", "nested_cv")

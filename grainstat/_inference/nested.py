@@ -10,11 +10,11 @@ from .._base.errors import InputError, check_choice, check_level
 from .._base.labels import natural_codes
 from .._kernels import losses, nested, slots
 from .._kernels.paired import TOLERANCE
-from .._ladder.reuse import need_predictions
+from .._ladder.checks import as_ladder, need_predictions, warn_of_failed_fits
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, scores_presence, settings_of
 from .._scoring.cells import as_scored, slot_scores
 from .._scoring.metrics import Metric
-from .inputs import arm_positions, as_ladder, own_metric, scores_of, warn_of_failed_fits
+from .inputs import arm_positions, own_metric, scores_of
 from .intervals import t_interval
 
 _TERM_DIMS = ("", "k", "k", "kj", "g", "g", "kg")  # of nested.Terms: folds k and j, and clusters g

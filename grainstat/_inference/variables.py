@@ -8,8 +8,9 @@ import xarray as xr
 from .._base.align import apply_kernel
 from .._base.errors import check_level
 from .._kernels import paired
+from .._ladder.checks import as_ladder, warn_of_failed_fits
 from .._ladder.schema import CELL
-from .inputs import arm_pairs, as_ladder, only_these, pair_coords, scores_of, warn_of_failed_fits
+from .inputs import arm_pairs, only_these, pair_coords, scores_of
 from .intervals import t_interval
 
 

@@ -8,8 +8,9 @@ import xarray as xr
 from .._base.align import apply_kernel
 from .._base.errors import InputError, warn
 from .._features.calendar import NAMED_GRAINS
+from .._ladder.checks import as_ladder
 from .contrast import contrast_table
-from .inputs import arm_positions, as_ladder, scores_of
+from .inputs import arm_positions, scores_of
 from .intervals import half_width
 
 _NAMED_BY_COARSENESS = NAMED_GRAINS[::-1]

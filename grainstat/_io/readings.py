@@ -13,9 +13,9 @@ from pandas.api.types import union_categoricals
 
 from .._base.errors import InputError, a_few, warn
 from .._features.calendar import time_zone
+from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
 from .dates import CLOCK_ONLY, looks_like_date, parse_dates
-from .storage import is_array_file, open_arrays
 from .tables import SPREADSHEETS, FileOptions, Table, read_table
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")

@@ -10,9 +10,9 @@ from .._base.errors import InputError
 from .._base.labels import natural_codes
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
+from .arrays import is_array_file, open_arrays
 from .cells import BLANKS, distinct_text, labels, numbers, without_remarks
 from .species import PRESENCE_WORDS, UNIT_NAMES, VARIABLE_NAMES
-from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table
 
 ARM_NAMES = ("arm", "model")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
 from .species import row_labels, unit_column
-from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from .._base.errors import InputError, a_few, check_choice, warn
 from .._base.labels import text_labels, unique_index
 from .._data.response import is_presence
+from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers, without_remarks
-from .storage import is_array_file, open_arrays
 from .tables import FileOptions, Table, read_table
 
 UNIT_NAMES = ("unit", "site", "plot", "logger", "id", "site id", "plot id")

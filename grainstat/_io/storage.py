@@ -10,12 +10,12 @@ from typing import Any
 
 import xarray as xr
 
-from .._base.errors import InputError, a_few
+from .._base.errors import InputError
 from .._ladder.schema import FORMAT_VERSION
 
 # One JSON attribute: the format version, what was saved, and whether the write finished.
 STORED = "grainstat_stored"
-_UNNAMED = "values"
+UNNAMED = "values"
 Storable = xr.Dataset | xr.DataArray | xr.DataTree
 
 
@@ -116,7 +116,7 @@ def _as_tree(obj: Storable) -> tuple[xr.DataTree, dict[str, Any]]:
     header: dict[str, Any] = {"version": FORMAT_VERSION, "kind": type(obj).__name__}
     if isinstance(obj, xr.DataArray):
         header["name"] = obj.name
-        obj = obj.to_dataset(name=_UNNAMED)
+        obj = obj.to_dataset(name=UNNAMED)
     nodes = obj.to_dict(relative=True) if isinstance(obj, xr.DataTree) else {".": obj}
     # zarr forgets the order of children and of variables.
     header["order"] = {path: list(node.data_vars) for path, node in nodes.items()}
@@ -203,33 +203,11 @@ def load(path: str | PathLike[str], chunks: Any = None) -> Any:
         tree.close()  # lazy arrays reopen their file when they are read
     nodes = {path: _tidy(nodes[path], order.get(path)) for path in (*order, *nodes)}
     if header.get("kind") == "DataArray":
-        array = nodes["."][_UNNAMED]
+        array = nodes["."][UNNAMED]
         array.name = header["name"]
         return array
     is_tree = header.get("kind") == "DataTree" or len(nodes) > 1
     return xr.DataTree.from_dict(nodes) if is_tree else nodes["."]
-
-
-def is_array_file(path: Any) -> bool:
-    return Path(path).suffix.lower() in (".nc", ".nc4", ".zarr")
-
-
-def open_arrays(path: Any, names: list[str], chunks: Any) -> xr.Dataset:
-    """A netCDF or zarr file from anywhere, with `names` found in any letter case."""
-    data = load(path, chunks)
-    if isinstance(data, xr.DataArray):
-        data = data.to_dataset(name=data.name or _UNNAMED)
-    if isinstance(data, xr.DataTree):
-        data = (data["ladder"] if "ladder" in data.children else data).to_dataset()
-    held = [*data.variables, *data.dims]
-    spelled = {str(name).casefold(): name for name in held}
-    for name in names:
-        if name.casefold() not in spelled:
-            raise InputError(
-                f"{path} has no {name!r}, only {a_few(dict.fromkeys(held), 12)}. "
-                "Name the right ones with unit=, time= and value=."
-            )
-    return data.rename({spelled[name.casefold()]: name for name in names if name not in held})
 
 
 def _zarr_header(url: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Ladders from predictions that were made elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ import xarray as xr
 from .._base.align import align_like, apply_kernel, labelled
 from .._base.errors import InputError
 from .._base.labels import labels_of, text_labels
+from .._base.status import FAILED, OK
 from .._data.folds import as_folds
-from .._data.response import as_response, check_response, is_presence
-from .._learners.base import FAILED, OK
+from .._data.response import as_response, response_kind
 from .._scoring.cells import cell_scores
 from .._scoring.metrics import Metric, as_metrics
-from .schema import CELL, assemble, warn_of_bad_fits
+from .checks import warn_of_bad_fits
+from .schema import CELL, assemble
 from .tables import arm_infos, from_long
 
 
@@ -51,7 +52,7 @@ def score_predictions(
     if folds is None:
         raise InputError("Pass the folds that these predictions were held out in.")
     response, scorers = as_response(y), as_metrics(metrics)
-    presence = response_kind(scorers, [], response)
+    presence = response_kind(response, [metric.presence for metric in scorers])
     checked = as_folds(folds, response)
     stacked = _stacked(prediction, response)
     arms = arm_infos(stacked)
@@ -78,14 +79,6 @@ def score_predictions(
     if values.chunks is None:
         warn_of_bad_fits(ladder)
     return ladder.assign(observed=ladder["observed"].variable.copy(data=observed.data))
-
-
-def response_kind(metrics: Sequence[Metric], learners: Sequence[Any], y: xr.DataArray) -> bool:
-    """Whether `y` is taken as presence and absence. Checks it accordingly."""
-    wishes = [item.presence for item in (*metrics, *learners) if item.presence is not None]
-    presence = any(wishes) if wishes else bool(is_presence(y.values).all())
-    check_response(y, presence)
-    return presence
 
 
 def scored(

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError, a_few, warn
-from .._base.labels import match, natural_codes, unique_index
+from .._base.labels import natural_codes, unique_index
 from .._scoring.metrics import BUILT_IN, as_metrics
+from .checks import like, need_predictions
 from .outside import scored
 from .schema import (
-    LAYOUT,
     NESTED,
     ladder_attrs,
     metric_names,
@@ -19,56 +19,6 @@ from .schema import (
     scores_presence,
     settings_of,
 )
-
-
-def with_arm_dim(ladder: xr.Dataset) -> xr.Dataset:
-    """Undo what `.sel(arm=one)` and `.sel(variable=one)` do to a ladder's dimensions."""
-    owned = {
-        "variable": [name for name in ladder.data_vars if name != "nested_fold"],
-        "arm": [
-            name
-            for name in (*ladder.data_vars, "grain", "learner", "n_bins", "n_filled")
-            if name in ladder and name not in ("observed", "n_presence", "n_absence", "nested_fold")
-        ],
-    }
-    for dim, names in owned.items():
-        if dim in ladder.coords and dim not in ladder.dims:
-            grown = {
-                name: ladder[name].variable.set_dims((dim, *ladder[name].dims)) for name in names
-            }
-            label = np.array([ladder[dim].values.item()], ladder[dim].dtype)
-            coords = {name: grown.pop(name) for name in names if name in ladder.coords}
-            ladder = ladder.drop_vars(dim).assign(grown).assign_coords({**coords, dim: label})
-    return ladder
-
-
-def without_copies(ladder: xr.Dataset) -> xr.Dataset:
-    """`xr.concat` and `.where` copy what arms share along further dims. The copies must agree."""
-    for name in ("unit_fold", "group", "observed", "n_presence", "n_absence", "nested_fold"):
-        copied = {"arm", "variable"} - set(LAYOUT[name][0])
-        if name in ladder and (first := dict.fromkeys(copied & set(ladder[name].dims), 0)):
-            shared = ladder[name].variable
-            if not shared.broadcast_equals(shared.isel(first)):
-                raise InputError(
-                    "These arms have different fold maps or observations, so their cells cannot be "
-                    "paired. Fit them on the same folds, and join them with gs.combine_ladders()."
-                )
-            ladder = ladder.assign({name: shared.isel(first)})
-    return ladder
-
-
-def need_predictions(ladder: Any, purpose: str) -> xr.Dataset:
-    if not isinstance(ladder, xr.Dataset) or not {"prediction", "observed"} <= set(ladder):
-        raise InputError(
-            f"{purpose} needs a ladder with predictions, from gs.grain_ladder() or "
-            "gs.score_predictions(). Scores alone are not enough."
-        )
-    ladder = without_copies(ladder)
-    if not np.array_equal(np.unique(ladder["unit_fold"]), ladder["fold"]):
-        raise InputError(
-            f"{purpose} needs all of a ladder's folds, in order. Slice it by arm or variable only."
-        )
-    return with_arm_dim(ladder)
 
 
 def rescore(ladder: xr.Dataset, metrics: Any) -> xr.Dataset:
@@ -103,25 +53,6 @@ def rescore(ladder: xr.Dataset, metrics: Any) -> xr.Dataset:
         cells = scored(ladder["prediction"], ladder["observed"], metric, fold, presence)
         scores[metric.name] = score_variable(metric, cells.data, cells.dims)
     return ladder.assign(scores).assign_attrs(metric=scorers[0].name)
-
-
-def like(ladder: xr.Dataset, first: xr.Dataset) -> xr.Dataset:
-    """`ladder` in `first`'s order, if they hold the same units, observations and folds."""
-    for dim in ("unit", "variable"):
-        order = match(ladder[dim].values, first[dim].values, dim, "one ladder", "the other")
-        ladder = ladder.isel({dim: order}).assign_coords({dim: first[dim].values})
-    same = {
-        "observations": ladder["observed"].variable.broadcast_equals(first["observed"].variable),
-        "fold maps": np.array_equal(ladder["unit_fold"], first["unit_fold"]),
-        "groups": (natural_codes(ladder["group"])[0] == natural_codes(first["group"])[0]).all(),
-        "kinds of response": scores_presence(ladder) == scores_presence(first),
-    }
-    if not all(same.values()):
-        raise InputError(
-            f"The ladders have different {' and '.join(k for k, ok in same.items() if not ok)}, so "
-            "their cells cannot be paired. Fit all arms with the same y and the same folds=."
-        )
-    return ladder
 
 
 def combine_ladders(ladders: Sequence[xr.Dataset]) -> xr.Dataset:

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError
 from .._base.labels import digest
 from .._base.version import __version__
 from .._data.folds import Folds
-from .._learners.base import FAILED, NOT_CONVERGED
 from .._scoring.cells import class_counts
 from .._scoring.metrics import Metric
 
 FORMAT_VERSION = 1
 CELL = ("arm", "variable", "fold")
-INTERVALS = ("variables", "folds", "nested_cv")
 # The number of folds that the deepest fit of each nested-CV width leaves out.
 DEPTHS = {"pooled": 2, "bates": 2, "corrected": 3}
 DEFAULT_WIDTH = "pooled"
@@ -136,20 +134,3 @@ def metric_names(ladder: xr.Dataset) -> list[str]:
         if name not in LAYOUT and {"variable", "fold"} <= set(data.dims)
     ]
     return sorted(names, key=lambda name: name != ladder.attrs.get("metric"))
-
-
-def warn_of_bad_fits(ladder: xr.Dataset) -> None:
-    status: Any = ladder["fit_status"].max("fold")
-    if "nested_status" in ladder:
-        status = np.maximum(status, ladder["nested_status"].max("repeat"))
-    worst = status.transpose("arm", "variable").values
-    for flag, what in ((FAILED, "failed"), (NOT_CONVERGED, "did not converge")):
-        arm, variable = np.nonzero(worst == flag)
-        if len(arm):
-            first = ladder.isel(arm=arm[0], variable=variable[0])
-            why = f" The first error: {first['fit_error'].values}" if flag == FAILED else ""
-            warn(
-                f"Fits {what} for {len(set(variable))} variable(s) "
-                f"({a_few(ladder['variable'].values[np.unique(variable)])}) in "
-                f"{a_few(ladder['arm'].values[np.unique(arm)])}; see fit_status.{why}"
-            )

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-OK, TOO_RARE, NOT_CONVERGED, FAILED = 0, 1, 2, 3
-
 
 @dataclass(frozen=True)
 class Splits:

@@ -10,9 +10,10 @@ from scipy.special import expit
 
 from .._base.errors import InputError, check_choice, check_count
 from .._base.labels import seed_from
+from .._base.status import NOT_CONVERGED, OK, TOO_RARE
 from .._kernels import enet
 from .._kernels.folding import deal
-from .base import NOT_CONVERGED, OK, TOO_RARE, Fitted, Learner, Splits, can_learn, training_means
+from .base import Fitted, Learner, Splits, can_learn, training_means
 
 FAMILIES = {"binomial": enet.BINOMIAL, "gaussian": enet.GAUSSIAN, "poisson": enet.POISSON}
 PATIENCE = 20

@@ -7,17 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._base.labels import digest, seed_from
-from .base import (
-    FAILED,
-    NOT_CONVERGED,
-    OK,
-    TOO_RARE,
-    Fitted,
-    Learner,
-    Splits,
-    can_learn,
-    training_means,
-)
+from .._base.status import FAILED, NOT_CONVERGED, OK, TOO_RARE
+from .base import Fitted, Learner, Splits, can_learn, training_means
 
 
 @dataclass

@@ -8,10 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from .._base.errors import InputError, check_choice
-from .._inference.inputs import as_ladder, metric_name
+from .._inference.inputs import metric_name
+from .._inference.levels import levels
 from .._inference.variables import variable_contrast
 from .._inference.verdicts import fineness_of
-from .tables import levels
+from .._ladder.checks import as_ladder
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 SERIES = list(zip([BLUE, ORANGE, GREEN, "#CC79A7", "#000000", "#E69F00"], "os^Dvp", strict=True))

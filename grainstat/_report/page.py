@@ -10,17 +10,16 @@ import pandas as pd
 import xarray as xr
 
 from .._inference.inflation import implied_skill, tss_inflation
-from .._inference.inputs import as_ladder, scores_of
+from .._inference.inputs import scores_of
+from .._inference.intervals import best_interval
+from .._inference.levels import levels
 from .._inference.verdicts import compare_arms
+from .._ladder.checks import as_ladder
 from .._ladder.schema import scores_presence
 from . import figures, words
-from .tables import CONTRAST_COLUMNS, arm_table, contrast_frame, levels, readable
+from .tables import CONTRAST_COLUMNS, arm_table, contrast_frame, readable
 
 INFLATION_SPECIES = 300
-
-
-def best_interval(ladder: xr.Dataset) -> str:
-    return "nested_cv" if "nested_prediction" in ladder else "folds"
 
 
 def report(

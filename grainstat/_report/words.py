@@ -6,9 +6,9 @@ import numpy as np
 import xarray as xr
 
 from .._base.errors import a_few
+from .._base.status import FAILED, NOT_CONVERGED, TOO_RARE
 from .._base.version import __version__
 from .._ladder.schema import settings_of
-from .._learners.base import FAILED, NOT_CONVERGED, TOO_RARE
 
 SOURCES = {
     "Zou and Hastie": "Zou H, Hastie T (2005). Regularization and variable selection via the "

@@ -17,7 +17,8 @@ from .._engine.lease import lease
 from .._engine.plan import Plan, check_size, fit_block
 from .._engine.tasks import Job, run
 from .._io.storage import absolute_url, open_stored
-from .._ladder.schema import DEFAULT_WIDTH, ArmInfo, warn_of_bad_fits
+from .._ladder.checks import warn_of_bad_fits
+from .._ladder.schema import DEFAULT_WIDTH, ArmInfo
 from .study import Study, make_study
 
 

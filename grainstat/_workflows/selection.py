@@ -11,6 +11,7 @@ import xarray as xr
 
 from .._base.errors import InputError, check_choice, check_count, warn
 from .._base.labels import seed_from
+from .._base.status import FAILED
 from .._engine.arms import Arm, warn_of_filling
 from .._engine.plan import Plan, check_size, fit_block
 from .._engine.tasks import Job, run
@@ -18,9 +19,10 @@ from .._inference.contrast import paired_contrast
 from .._kernels import slots
 from .._kernels.folding import deal
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
-from .._ladder.reuse import combine_ladders, like, need_predictions
-from .._ladder.schema import DEFAULT_WIDTH, NESTED, ArmInfo, arm_coords, warn_of_bad_fits
-from .._learners.base import FAILED, Fitted, Learner, Splits
+from .._ladder.checks import like, need_predictions, warn_of_bad_fits
+from .._ladder.reuse import combine_ladders
+from .._ladder.schema import DEFAULT_WIDTH, NESTED, ArmInfo, arm_coords
+from .._learners.base import Fitted, Learner, Splits
 from .ladder import announce, fit_in_memory
 from .study import Study, make_study
 

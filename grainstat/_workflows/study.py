@@ -10,12 +10,12 @@ import xarray as xr
 from .._base.errors import InputError, check_choice, check_count
 from .._base.labels import seed_from
 from .._data.folds import Folds, as_folds
-from .._data.response import as_response
+from .._data.response import as_response, response_kind
 from .._engine.arms import Arm, check_arms, make_arms
 from .._engine.plan import Plan
+from .._inference.intervals import INTERVALS
 from .._kernels.folding import deal
-from .._ladder.outside import response_kind
-from .._ladder.schema import DEPTHS, INTERVALS, ArmInfo, assemble
+from .._ladder.schema import DEPTHS, ArmInfo, assemble
 from .._scoring.metrics import as_metrics
 
 
@@ -69,7 +69,9 @@ def make_study(
         raise InputError("repeats= applies to nested cross-validation. Add interval='nested_cv'.")
     response, scorers = as_response(y), as_metrics(metrics)
     arms = make_arms(x, response, learners)
-    presence = response_kind(scorers, [arm.learner for arm in arms], response)
+    presence = response_kind(
+        response, [m.presence for m in scorers] + [a.learner.presence for a in arms]
+    )
     check_arms(arms, scorers, response)
     checked = as_folds(folds, response, seed)
     depth = DEPTHS[width] if interval == "nested_cv" else 1
