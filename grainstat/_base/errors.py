@@ -1,22 +1,68 @@
-"""The package's error and warning, and how messages list things."""
+"""The package's error and warning, and how their messages name options and list things."""
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 
-class InputError(ValueError):
+@dataclass(frozen=True)
+class Option:
+    """An argument that a message names, with a value to give it. Each front end spells it."""
+
+    name: str
+    value: object = ...
+
+    def __str__(self) -> str:
+        return f"{self.name}={'' if self.value is ... else repr(self.value)}"
+
+
+MessagePart = str | Option
+
+
+class _Message(Exception):
+    """Its text spells options as Python's arguments."""
+
+    def __init__(self, *parts: MessagePart) -> None:
+        super().__init__("".join(map(str, parts)))
+        self._parts = parts
+
+
+class InputError(_Message, ValueError):
     """Input that cannot give a sound answer. The message names the cause and the remedy."""
 
 
-class GrainstatWarning(UserWarning):
+class GrainstatWarning(_Message, UserWarning):
     """Something was filled, left out or undefined, and a result should be read with that known."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, GrainstatWarning, stacklevel=_first_outside_frame())
+def parts_of(message: object) -> tuple[MessagePart, ...]:
+    return message._parts if isinstance(message, _Message) else (str(message),)
+
+
+def spelled(message: object, spell: Callable[[Option], str]) -> str:
+    return "".join(spell(p) if isinstance(p, Option) else p for p in parts_of(message))
+
+
+@contextmanager
+def options_renamed(**names: str) -> Iterator[None]:
+    """For a caller that passes its own options on under other names."""
+    try:
+        yield
+    except InputError as fault:
+        parts = [
+            replace(part, name=names.get(part.name, part.name))
+            if isinstance(part, Option)
+            else part
+            for part in parts_of(fault)
+        ]
+        raise InputError(*parts) from None
+
+
+def warn(*parts: MessagePart) -> None:
+    warnings.warn(GrainstatWarning(*parts), stacklevel=_first_outside_frame())
 
 
 def _first_outside_frame() -> int:
@@ -30,20 +76,20 @@ def _first_outside_frame() -> int:
     return outermost
 
 
-def a_few(items: Iterable[Any], limit: int = 5) -> str:
+def a_few(items: Iterable[object], limit: int = 5) -> str:
     shown = [repr(item.item() if hasattr(item, "item") else item) for item in items]
     more = f" and {len(shown) - limit} more" if len(shown) > limit else ""
     return ", ".join(shown[:limit]) + more
 
 
-def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
+def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
     choices = list(choices)
     if value not in choices:
-        raise InputError(f"{name}={value!r} is not known. Use one of {a_few(choices, 30)}.")
+        raise InputError(Option(name, value), f" is not known. Use one of {a_few(choices, 30)}.")
 
 
-def check_count(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+def check_count(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 

@@ -1,35 +1,36 @@
 """The command line. A user's mistake gives one message and a non-zero exit."""
 
-import re
 import warnings
-from typing import Any
+from functools import partial
 
 import click
 
-from .._base.errors import GrainstatWarning, InputError
+from .._base.errors import GrainstatWarning, InputError, Option, spelled
 from .._base.version import __version__
 from .compare import compare, mcnemar
 from .run import demo, run
 
 
+def _as_flag(command: click.Command, option: Option) -> str:
+    """An option that this command lacks keeps its Python spelling."""
+    flags = {p.name: p.opts[0] for p in command.params if isinstance(p, click.Option)}
+    if option.name not in flags:
+        return str(option)
+    if option.value is ... or option.value is True:
+        return flags[option.name]
+    values = option.value if isinstance(option.value, list | tuple) else [option.value]
+    return " ".join(f"{flags[option.name]} {value}" for value in values)
+
+
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         said = set()
 
-        def in_flags(message: Any) -> str:
-            """Messages name Python's arguments, and here the remedy is the flag."""
+        def in_flags(message: object) -> str:
             command = self.commands[ctx.invoked_subcommand or "run"]
-            flags = {p.name: p.opts[0] for p in command.params if isinstance(p, click.Option)}
+            return spelled(message, partial(_as_flag, command))
 
-            def flag(found: re.Match[str]) -> str:
-                name, value = found[1], (found[2] or "").strip("'[]")
-                if name not in flags:
-                    return found[0]
-                return " ".join(f"{flags[name]} {v}".strip() for v in value.split(", "))
-
-            return re.sub(r"\b([a-z_]+)=('[^']*'|\[[^]]*\]|\d[\d.]*\d)?", flag, str(message))
-
-        def show(message: Any, *_: Any) -> None:
+        def show(message: object, *_: object) -> None:
             if str(message) not in said:
                 said.add(str(message))
                 click.echo(f"Note: {in_flags(message)}", err=True)

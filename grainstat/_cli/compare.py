@@ -24,9 +24,12 @@ from .shared import file_options, file_settings, margin_option, say, show_compar
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 level_option = click.option(
-    "--level", type=click.FloatRange(0, 1, min_open=True, max_open=True), default=0.95,
-    show_default=True, help="The confidence level.",
-)  # fmt: skip
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    show_default=True,
+    help="The confidence level.",
+)
 csv_option = click.option("--csv", type=FILE, help="Write the full table to this file.")
 
 
@@ -131,11 +134,20 @@ def mcnemar(predictions: str, a: str, b: str, **options: Any) -> None:
     threshold = options["threshold"]
     if threshold not in (None, "crossfit"):
         threshold = click.FLOAT(threshold)
-    result = mcnemar_test(
-        data["prediction"], observed, a, b, threshold=threshold, cluster=cluster,
-        dim=["unit", "variable"] if options["pool"] else "unit",
-        **{name: options[name] for name in ("method", "subset", "level")},
-    ).isel(contrast=0).compute()  # fmt: skip
+    result = (
+        mcnemar_test(
+            data["prediction"],
+            observed,
+            a,
+            b,
+            threshold=threshold,
+            cluster=cluster,
+            dim=["unit", "variable"] if options["pool"] else "unit",
+            **{name: options[name] for name in ("method", "subset", "level")},
+        )
+        .isel(contrast=0)
+        .compute()
+    )
     result = result.reset_coords(drop=True)
     table = (
         (result if result.dims else result.expand_dims(variable=["all"]))

@@ -35,9 +35,15 @@ def read_study(options: dict[str, Any]) -> Inputs:
         for name in ("tz", "year_start", "partial", "min_coverage", "duplicates")
     }
     x = grain_matrix(
-        readings, unit, time, value, grain=list(options["grain"]), stats=options["stats"],
-        missing=options["missing"], **binning,
-    ).compute()  # fmt: skip
+        readings,
+        unit,
+        time,
+        value,
+        grain=list(options["grain"]),
+        stats=options["stats"],
+        missing=options["missing"],
+        **binning,
+    ).compute()
     _describe_readings(readings, x, unit, time)
     logged = pd.Index(text_labels(next(iter(x.children.values()))["unit"]))
     y = _species(options, logged)

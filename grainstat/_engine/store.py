@@ -66,8 +66,13 @@ def merged_manifest(
     inputs, arms = json.loads(json.dumps([inputs, arms]))
     stored = read_manifest(url)
     if stored is None:
-        return {"id": uuid.uuid4().hex, "inputs": inputs, "arms": arms, "block_size": block_size,
-                "order": list(arms)}  # fmt: skip
+        return {
+            "id": uuid.uuid4().hex,
+            "inputs": inputs,
+            "arms": arms,
+            "block_size": block_size,
+            "order": list(arms),
+        }
     faults = _differences(stored["inputs"], inputs)
     for label in arms.keys() & stored["arms"].keys():
         old, new = stored["arms"][label]["settings"], arms[label]["settings"]

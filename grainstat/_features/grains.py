@@ -164,11 +164,18 @@ def _reduce(reducer: Reducer, totals: Any, profiles: Any, name: str) -> Any:
     units = max(1, min(totals.chunksize[0], 2**21 // (totals.shape[1] * totals.shape[2])))
     split = tuple(min(units, n - i) for n in totals.chunks[0] for i in range(0, n, units))
     return da.blockwise(
-        reducer, "ubs", totals.rechunk((split, -1, -1), method="tasks"), "uat",
-        profiles.rechunk((split, -1), method="tasks"), "up", name, None,
+        reducer,
+        "ubs",
+        totals.rechunk((split, -1, -1), method="tasks"),
+        "uat",
+        profiles.rechunk((split, -1), method="tasks"),
+        "up",
+        name,
+        None,
         new_axes={"b": sum(len(b.recorded) for b in reducer.grains), "s": len(reducer.stats) + 1},
-        concatenate=True, meta=np.empty((0, 0, 0)),
-    )  # fmt: skip
+        concatenate=True,
+        meta=np.empty((0, 0, 0)),
+    )
 
 
 def _child(

@@ -184,10 +184,14 @@ class ArrayRecord:
         step = float(binning.sampling_step(axis[1])[0])
         options = n_totals, missing, duplicates
         if not self.chunks:
-            return edges[:-1], {
-                name: _summarise_block(array, self.ticks, edges, *options)
-                for name, array in self.arrays.items()
-            }, step  # fmt: skip
+            return (
+                edges[:-1],
+                {
+                    name: _summarise_block(array, self.ticks, edges, *options)
+                    for name, array in self.arrays.items()
+                },
+                step,
+            )
         # A chunk's first time also starts an atom, and equal times stay in one chunk.
         starts = np.unique(self.ticks[np.cumsum((0, *self.chunks[:-1]))[: len(self.ticks)]])
         cuts = np.append(np.searchsorted(self.ticks, starts), len(self.ticks))
@@ -199,10 +203,14 @@ class ArrayRecord:
                 cuts[:-1], cuts[1:], [0, *inner], [*inner, len(edges) - 1], strict=True
             )
         ]
-        return edges[:-1], {
-            name: _summarise_lazily(array.rechunk({1: tuple(np.diff(cuts))}), pieces, options)
-            for name, array in self.arrays.items()
-        }, step  # fmt: skip
+        return (
+            edges[:-1],
+            {
+                name: _summarise_lazily(array.rechunk({1: tuple(np.diff(cuts))}), pieces, options)
+                for name, array in self.arrays.items()
+            },
+            step,
+        )
 
 
 def _summarise_block(
@@ -230,8 +238,16 @@ def _summarise_lazily(
         return _summarise_block(block, *piece[0], *options)
 
     meta, units = np.empty((0, 0, 0)), array.chunks[0]
-    both = da.blockwise(summarise, "ut", array, "ut", one_each(pieces), "t", align_arrays=False,
-                        meta=np.empty((0, 0)))  # fmt: skip
+    both = da.blockwise(
+        summarise,
+        "ut",
+        array,
+        "ut",
+        one_each(pieces),
+        "t",
+        align_arrays=False,
+        meta=np.empty((0, 0)),
+    )
     atoms = tuple(len(edges) - 1 for _, edges in pieces)
     totals = both.map_blocks(
         lambda pair: pair[0], new_axis=2, chunks=(units, atoms, (options[0],)), meta=meta

@@ -78,9 +78,13 @@ def paired_contrast(
             for m in metric
         ]
         return xr.concat(
-            rows, "metric", data_vars="all", coords="minimal", compat="override",
+            rows,
+            "metric",
+            data_vars="all",
+            coords="minimal",
+            compat="override",
             combine_attrs="drop_conflicts",
-        )  # fmt: skip
+        )
     table = contrast_table(ladder, *arm_pairs(ladder, a, b), interval, metric, level, width)
     return table.drop_vars("df")
 

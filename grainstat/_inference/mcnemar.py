@@ -59,8 +59,11 @@ def mcnemar_table(y_target: Any, y_model1: Any, y_model2: Any, dim: Any = None) 
 
 
 def _by_position(given: tuple[Any, ...], dim: Any) -> list[xr.DataArray]:
-    indexes = [x.to_series().index if isinstance(x, xr.DataArray) else x.index
-               for x in given if isinstance(x, xr.DataArray | pd.Series)]  # fmt: skip
+    indexes = [
+        x.to_series().index if isinstance(x, xr.DataArray) else x.index
+        for x in given
+        if isinstance(x, xr.DataArray | pd.Series)
+    ]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise InputError(
             "Some inputs are labelled in different orders and one is not. Label all three."

@@ -220,9 +220,13 @@ def _count(*arrays: np.ndarray, n_core: int, subset: int, codes: np.ndarray | No
 
 
 def _test(
-    tallies: np.ndarray, totals: np.ndarray, *sums: np.ndarray,
-    method: str, level: float, needs_presence: bool,
-) -> tuple[np.ndarray, ...]:  # fmt: skip
+    tallies: np.ndarray,
+    totals: np.ndarray,
+    *sums: np.ndarray,
+    method: str,
+    level: float,
+    needs_presence: bool,
+) -> tuple[np.ndarray, ...]:
     check_labels(totals.reshape(-1), needs_presence)
     counts = np.moveaxis(tallies[..., : len(COUNTS)], -1, 0)
     b, c, n = counts[discordance.ONLY_A], counts[discordance.ONLY_B], counts[:4].sum(0)
@@ -231,9 +235,10 @@ def _test(
         statistic, p, lower, upper = discordance.clustered_test(sums[0], sums[1], method, level)
     else:
         lower, upper = discordance.score_interval(b, c, n, level)
-        statistic, p = map(np.array, discordance.independent_test(
-            b, c, "corrected" if method == "auto" else method
-        ))  # fmt: skip
+        statistic, p = map(
+            np.array,
+            discordance.independent_test(b, c, "corrected" if method == "auto" else method),
+        )
         if method == "auto":
             few = np.asarray(b + c < EXACT_BELOW)
             statistic[few], p[few] = discordance.independent_test(b[few], c[few], "exact")

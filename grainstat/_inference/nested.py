@@ -40,9 +40,15 @@ def chosen_width(ladder: xr.Dataset, width: str | None) -> str:
 
 
 def _arm_values(
-    y: np.ndarray, p: np.ndarray, fold: np.ndarray, *,
-    metric: Metric, cluster: np.ndarray, depth: int, presence: bool,
-) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    y: np.ndarray,
+    p: np.ndarray,
+    fold: np.ndarray,
+    *,
+    metric: Metric,
+    cluster: np.ndarray,
+    depth: int,
+    presence: bool,
+) -> tuple[np.ndarray, np.ndarray]:
     """For one repeat: cells (..., fold, slot) and shifts (..., slot < K, cluster)."""
     n_folds = fold.max() + 1
     left_out = slots.left_out(n_folds, depth)

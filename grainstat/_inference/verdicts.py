@@ -109,9 +109,15 @@ def compare_arms(
 
 
 def _judge(
-    center: np.ndarray, se: np.ndarray, df: np.ndarray, p: np.ndarray,
-    *, sign: int, alpha: float, margin: float,
-) -> tuple[np.ndarray, ...]:  # fmt: skip
+    center: np.ndarray,
+    se: np.ndarray,
+    df: np.ndarray,
+    p: np.ndarray,
+    *,
+    sign: int,
+    alpha: float,
+    margin: float,
+) -> tuple[np.ndarray, ...]:
     family = np.maximum((~np.isnan(p)).sum(-1, keepdims=True), 1)
     half = half_width(se, df, alpha / family)
     verdict = np.select(
@@ -131,9 +137,13 @@ def _with_verdicts(table: xr.Dataset, options: dict[str, Any]) -> xr.Dataset:
 
 
 def _with_auc(
-    result: xr.Dataset, ladder: xr.Dataset, a: np.ndarray, b: np.ndarray,
-    interval: str, options: dict[str, Any],
-) -> xr.Dataset:  # fmt: skip
+    result: xr.Dataset,
+    ladder: xr.Dataset,
+    a: np.ndarray,
+    b: np.ndarray,
+    interval: str,
+    options: dict[str, Any],
+) -> xr.Dataset:
     """TSS at its best cut is inflated by an amount that differs between arms, and AUC is not."""
     if "roc_auc" not in ladder and "prediction" not in ladder:
         warn("These TSS verdicts cannot be checked against AUC: the scores hold no roc_auc.")
@@ -156,11 +166,20 @@ def fineness_of(ladder: xr.Dataset) -> np.ndarray:
 
 
 def _rank_arms(
-    center: np.ndarray, se: np.ndarray, df: np.ndarray, difference: np.ndarray,
-    score: np.ndarray, *,
-    a: np.ndarray, b: np.ndarray, labels: np.ndarray, fineness: np.ndarray,
-    sign: int, alpha: float, margin: float,
-) -> tuple[np.ndarray, ...]:  # fmt: skip
+    center: np.ndarray,
+    se: np.ndarray,
+    df: np.ndarray,
+    difference: np.ndarray,
+    score: np.ndarray,
+    *,
+    a: np.ndarray,
+    b: np.ndarray,
+    labels: np.ndarray,
+    fineness: np.ndarray,
+    sign: int,
+    alpha: float,
+    margin: float,
+) -> tuple[np.ndarray, ...]:
     """Each arm against every other, so that it does not matter which one looked best.
 
     A wrong claim needs one of the n - 1 comparisons with the truly best arm to miss.

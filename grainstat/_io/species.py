@@ -95,10 +95,14 @@ def read_species(
     odd = (y < 0) if amounts == "presence" else ~is_presence(y.to_numpy()) & (amounts == "refuse")
     if np.any(odd):
         row, column = np.argwhere(odd)[0]
-        remedy = "Correct it, or leave the cell empty." if amounts == "presence" else (
-            "If these are counts or cover, set amounts='presence' or amounts='keep'; "
-            "if the column is no species, remove it."
-        )  # fmt: skip
+        remedy = (
+            "Correct it, or leave the cell empty."
+            if amounts == "presence"
+            else (
+                "If these are counts or cover, set amounts='presence' or amounts='keep'; "
+                "if the column is no species, remove it."
+            )
+        )
         raise InputError(
             f"{path}, column {y.columns[column]!r}: unit {y.index[row]!r} has "
             f"{y.iat[row, column]:g}, not 0 or 1. {remedy}"

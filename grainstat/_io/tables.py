@@ -140,9 +140,15 @@ def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
     if not regularity(separator):
         raise InputError(f"{path} has no columns. Separate them by commas, semicolons or tabs.")
     grid = pd.read_csv(
-        io.BytesIO(text.encode()), sep=separator, header=None, index_col=False, dtype=str,
-        names=range(max(map(len, samples[separator]))), na_filter=False, skip_blank_lines=False,
-    )  # fmt: skip
+        io.BytesIO(text.encode()),
+        sep=separator,
+        header=None,
+        index_col=False,
+        dtype=str,
+        names=range(max(map(len, samples[separator]))),
+        na_filter=False,
+        skip_blank_lines=False,
+    )
     return grid, separator
 
 

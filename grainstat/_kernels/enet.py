@@ -144,9 +144,16 @@ def _sample(
             back -= 1
             rows[back], position[r] = r, back
     return Sample(
-        model.family, rows, position, units[:front], weight[:front], target[:front],
-        presence_weight, centre, spread,
-    )  # fmt: skip
+        model.family,
+        rows,
+        position,
+        units[:front],
+        weight[:front],
+        target[:front],
+        presence_weight,
+        centre,
+        spread,
+    )
 
 
 @helper
@@ -463,9 +470,14 @@ def _quadratic_step(work: Work, beta: np.ndarray, lasso: float, ridge: float) ->
 
 @light_helper
 def _newton(
-    design: Design, sample: Sample, state: State, work: Work,
-    lasso: float, ridge: float, tolerance: float,
-) -> float:  # fmt: skip
+    design: Design,
+    sample: Sample,
+    state: State,
+    work: Work,
+    lasso: float,
+    ridge: float,
+    tolerance: float,
+) -> float:
     """Solve on the active set. Returns the gain that counts as none, or NaN if it stalls."""
     beta, n = state.beta[0], len(sample.weight)
     eta, old_eta, old_beta = work.eta[:n], work.by_row[OLD_ETA], work.by_active[2]
@@ -543,9 +555,16 @@ def _admit(
 
 @light_helper
 def _descend(
-    design: Design, model: Model, sample: Sample, state: State, work: Work,
-    penalty: float, ratio: float, tolerance: float, thorough: bool,
-) -> bool:  # fmt: skip
+    design: Design,
+    model: Model,
+    sample: Sample,
+    state: State,
+    work: Work,
+    penalty: float,
+    ratio: float,
+    tolerance: float,
+    thorough: bool,
+) -> bool:
     """Move from the solution at penalty / ratio to the one at `penalty`.
 
     Optimality is checked for the columns near the bound, and if `thorough` for all of them.
@@ -584,9 +603,15 @@ def _descend(
 
 @light_helper
 def _deviance(
-    design: Design, sample: Sample, y: np.ndarray, units: np.ndarray,
-    before: np.ndarray, after: np.ndarray, share: float, presence_weight: float,
-) -> float:  # fmt: skip
+    design: Design,
+    sample: Sample,
+    y: np.ndarray,
+    units: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    share: float,
+    presence_weight: float,
+) -> float:
     """Weighted deviance of `units`, `share` of the way between two linear predictors."""
     # The fit being tuned may weigh presences a little differently from this path.
     offset = np.log(presence_weight / sample.presence_weight)
@@ -633,9 +658,15 @@ def _wanted(deviance: np.ndarray, known: int, patience: int) -> int:
 
 @vector_kernel
 def inner_deviance(
-    design: Design, model: Model, y: np.ndarray, fold: np.ndarray,
-    fits: np.ndarray, paths: np.ndarray, served: np.ndarray, patience: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+    design: Design,
+    model: Model,
+    y: np.ndarray,
+    fold: np.ndarray,
+    fits: np.ndarray,
+    paths: np.ndarray,
+    served: np.ndarray,
+    patience: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Cross-validate the penalties of several fits, walking each inner path once.
 
     `fits` and `paths` mark the folds that each leaves out. `served[path, k]` is the fit for which
@@ -714,9 +745,15 @@ def inner_deviance(
                             break
                         share = (penalty / ratio - at) / (penalty / ratio - penalty)
                         deviance[f, k, known[f, k]] = _deviance(
-                            design, sample, y, members[k, : n_members[k]], before, work.eta,
-                            min(max(share, 0.0), 1.0), presence_weight[f],
-                        )  # fmt: skip
+                            design,
+                            sample,
+                            y,
+                            members[k, : n_members[k]],
+                            before,
+                            work.eta,
+                            min(max(share, 0.0), 1.0),
+                            presence_weight[f],
+                        )
                         known[f, k] += 1
     return penalties, deviance, fold_weight, wanted, stalled
 
@@ -731,9 +768,13 @@ def _in_demand(served: np.ndarray, known: np.ndarray, wanted: np.ndarray) -> boo
 
 @vector_kernel
 def fit_at(
-    design: Design, model: Model, y: np.ndarray, fold: np.ndarray,
-    fits: np.ndarray, penalties: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    design: Design,
+    model: Model,
+    y: np.ndarray,
+    fold: np.ndarray,
+    fits: np.ndarray,
+    penalties: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
     """Each fit's linear predictor for every unit at its own penalty, and whether it converged."""
     p = len(design.columns)
     columns, factor = _buffers(design, model)

@@ -73,10 +73,15 @@ def estimate(sums: Terms, counts: list[np.ndarray], cluster_folds: np.ndarray) -
     reach = 1 + (n_folds - 2) / n_folds
     deep = mean_of_defined(sums.deep / n_deep, -1)
     corrected = deep - (1 + (n_folds - 3) / (n_folds - 1)) * (deep - inner)
-    within = np.array([
-        [_jackknife_variance(shift[fold == k]) for k in range(n_folds)]
-        for shift, fold in zip(sums.outer_shift, cluster_folds, strict=True)
-    ]) / n_outer**2  # fmt: skip
+    within = (
+        np.array(
+            [
+                [_jackknife_variance(shift[fold == k]) for k in range(n_folds)]
+                for shift, fold in zip(sums.outer_shift, cluster_folds, strict=True)
+            ]
+        )
+        / n_outer**2
+    )
 
     def mse(guess: np.ndarray) -> np.ndarray:
         return (n_folds - 1) / n_folds * mean_of_defined((guess - outer) ** 2 - within, None)

@@ -51,15 +51,17 @@ def summarise_pairs(
             by_variable = cells.sum(-2) / defined.sum(-2, dtype=np.int32)
             per_fold = np.count_nonzero(defined, axis=-1)
             by_fold = cells.sum(-1) / per_fold
-        parts.append((
-            mean_of_defined(by_variable, -1),
-            *standard_error(by_fold if over_folds else by_variable, over_folds),
-            small,
-            (sign * by_variable > small[..., None]).sum(-1),
-            per_fold.sum(-1),
-            (~np.isnan(by_variable)).sum(-1),
-            *signed_rank(by_variable, small),
-        ))  # fmt: skip
+        parts.append(
+            (
+                mean_of_defined(by_variable, -1),
+                *standard_error(by_fold if over_folds else by_variable, over_folds),
+                small,
+                (sign * by_variable > small[..., None]).sum(-1),
+                per_fold.sum(-1),
+                (~np.isnan(by_variable)).sum(-1),
+                *signed_rank(by_variable, small),
+            )
+        )
     return tuple(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True))
 
 

@@ -131,9 +131,15 @@ class ElasticNet(Learner):
         served = np.full(paths.shape, -1)
         served[path.ravel(), inner[wanted]] = (np.cumsum(tunable) - 1)[fit[wanted]]
         penalties, deviance, weight, walked, stalled = enet.inner_deviance(
-            design, self._model, y, splits.fold, splits.left_out[tunable], paths, served,
+            design,
+            self._model,
+            y,
+            splits.fold,
+            splits.left_out[tunable],
+            paths,
+            served,
             PATIENCE if self.early_stop else enet.N_PENALTIES,
-        )  # fmt: skip
+        )
         chosen = _choose(deviance, weight, walked, one_se=self.s == "1se")
         penalty[tunable] = penalties[np.arange(len(chosen)), chosen]
         status[tunable] = np.where(stalled < walked, NOT_CONVERGED, OK)
@@ -205,6 +211,11 @@ def elasticnet(
     check_count("n_inner", n_inner, 2)
     check_choice("family", family, FAMILIES)
     return ElasticNet(
-        float(alpha), bool(squares), s if isinstance(s, str) else float(s), int(n_inner),
-        bool(balance), bool(early_stop), family,
-    )  # fmt: skip
+        float(alpha),
+        bool(squares),
+        s if isinstance(s, str) else float(s),
+        int(n_inner),
+        bool(balance),
+        bool(early_stop),
+        family,
+    )

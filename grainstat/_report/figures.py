@@ -54,8 +54,17 @@ def _rows(ax: Any, names: Iterable[str]) -> None:
 
 
 def _legend(ax: Any, handles: dict[str, Any]) -> None:
-    ax.legend(handles.values(), handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=4,
-              frameon=False, fontsize=9, columnspacing=1, handletextpad=0.3)  # fmt: skip
+    ax.legend(
+        handles.values(),
+        handles,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=4,
+        frameon=False,
+        fontsize=9,
+        columnspacing=1,
+        handletextpad=0.3,
+    )
 
 
 def plot_scores(ladder: Any, *, metric: Any = None, level: float = 0.95, ax: Any = None) -> Any:

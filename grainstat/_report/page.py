@@ -69,9 +69,14 @@ def report(
 
 
 def write_page(
-    ladder: xr.Dataset, comparison: xr.Dataset | None, path: Any, metric: Any,
-    level: float, x: xr.DataTree | None, notes: Sequence[str],
-) -> Path:  # fmt: skip
+    ladder: xr.Dataset,
+    comparison: xr.Dataset | None,
+    path: Any,
+    metric: Any,
+    level: float,
+    x: xr.DataTree | None,
+    notes: Sequence[str],
+) -> Path:
     import jinja2
 
     scores = scores_of(ladder, metric).compute()

@@ -1,13 +1,14 @@
 """What a metric is, the built-in ones, and users' own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._base.errors import InputError, a_few, check_choice, warn
+from .._base.types import ScoreFunction
 from .._kernels import losses, ranks
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -40,6 +41,10 @@ class Metric:
             return self.fast_deleted(y, p, cluster)
         kept = [cluster != g for g in range(cluster.max() + 1)]
         return np.stack([self.kernel(y[..., keep], p[..., keep]) for keep in kept], axis=-1)
+
+
+MetricLike: TypeAlias = str | Metric | ScoreFunction
+Metrics: TypeAlias = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike]
 
 
 def _ranked(name: str, which: int, fast: bool = True) -> Metric:

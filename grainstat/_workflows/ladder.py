@@ -166,8 +166,11 @@ def _fit_into_store(
                 "at a URL that every worker shares."
             )
     ladder = open_stored(url).isel(arm=places)
-    large = {name: ladder[name].chunk({"arm": 1, "variable": _reading_size(manifest, plan)})
-             for name in ladder.data_vars if str(name).endswith("prediction")}  # fmt: skip
+    large = {
+        name: ladder[name].chunk({"arm": 1, "variable": _reading_size(manifest, plan)})
+        for name in ladder.data_vars
+        if str(name).endswith("prediction")
+    }
     return ladder.drop_vars(large).load().assign(large)[list(template.data_vars)]
 
 

@@ -175,11 +175,17 @@ def _inner_levels(
         fold[~held] = deal(study.y.values[:, ~held] > 0, group, min(n_inner, len(groups)), seed)
         inner = replace(plan, fold_maps=fold[None], depth=1, metrics=plan.metrics[:1], seed=seed)
         jobs += [
-            Job(_inner_scores, arm, inner, (y, names, held), len(y) * inner.n_folds,
-                partial(receive, (r, f, c), rows))
+            Job(
+                _inner_scores,
+                arm,
+                inner,
+                (y, names, held),
+                len(y) * inner.n_folds,
+                partial(receive, (r, f, c), rows),
+            )
             for c, arm in enumerate(arms)
             for rows, y, names in study.blocks(size)
-        ]  # fmt: skip
+        ]
     announce(
         jobs, f"inner folds of {len(arms)} candidate(s), before the chosen are refitted", verbose
     )

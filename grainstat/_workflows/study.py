@@ -57,9 +57,16 @@ class Study:
 
 
 def make_study(
-    x: Any, y: Any, learners: Any, folds: Any, metrics: Any,
-    interval: str, repeats: int, width: str, seed: int,
-) -> tuple[Study, list[Arm]]:  # fmt: skip
+    x: Any,
+    y: Any,
+    learners: Any,
+    folds: Any,
+    metrics: Any,
+    interval: str,
+    repeats: int,
+    width: str,
+    seed: int,
+) -> tuple[Study, list[Arm]]:
     """Check everything that can be checked before fitting."""
     check_choice("interval", interval, INTERVALS)
     check_choice("width", width, DEPTHS)

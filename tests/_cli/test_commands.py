@@ -78,10 +78,26 @@ def test_run_says_what_it_read_and_resumes(files, tmp_path):
 
 def test_run_reaches_nested_cv_selection_blocks_and_margins(files, tmp_path):
     said = call(
-        *files, "--interval", "nested_cv", "--select", "argmax", "--metric", "tss", "--stat", "max",
-        "--margin", 0.1, "--min-presences", 3, "--missing", -9999,
-        "--sites", tmp_path / "sites.csv", "--block-km", 50,
-    )  # fmt: skip
+        *files,
+        "--interval",
+        "nested_cv",
+        "--select",
+        "argmax",
+        "--metric",
+        "tss",
+        "--stat",
+        "max",
+        "--margin",
+        0.1,
+        "--min-presences",
+        3,
+        "--missing",
+        -9999,
+        "--sites",
+        tmp_path / "sites.csv",
+        "--block-km",
+        50,
+    )
     written = pd.read_csv(tmp_path / "out" / "contrasts.csv")
     assert (
         "Selected:" in said
@@ -157,11 +173,24 @@ def test_long_csv_of_predictions_and_scores(ladder, tmp_path):
 @pytest.mark.skipif(not BIRDS.exists(), reason="the birds data is not here")
 def test_the_birds_study(tmp_path):
     call(
-        "run", BIRDS / "readings.csv.gz", BIRDS / "species.csv",
-        "--unit", "site", "--value", "tavg", "--grain", "month", "--grain", "year",
-        "--sites", BIRDS / "sites.csv", "--group", "station",
-        "--out", tmp_path,
-    )  # fmt: skip
+        "run",
+        BIRDS / "readings.csv.gz",
+        BIRDS / "species.csv",
+        "--unit",
+        "site",
+        "--value",
+        "tavg",
+        "--grain",
+        "month",
+        "--grain",
+        "year",
+        "--sites",
+        BIRDS / "sites.csv",
+        "--group",
+        "station",
+        "--out",
+        tmp_path,
+    )
     assert pd.read_csv(tmp_path / "contrasts.csv")["verdict"].tolist() == ["better"]
     assert gs.load(tmp_path / "ladder.zarr")["fit_status"].max() == 1
     assert "Logger coverage" in (tmp_path / "report.html").read_text()

@@ -44,16 +44,42 @@ class Cluster:
     def __init__(self, folder):
         self.file, self.folder = folder / "scheduler.json", folder
         self.processes = [
-            start("-m", "dask", "scheduler", "--host", "127.0.0.1", "--port", 0, "--no-dashboard",
-                  "--dashboard-address", "127.0.0.1:0", "--scheduler-file", self.file)
-        ]  # fmt: skip
+            start(
+                "-m",
+                "dask",
+                "scheduler",
+                "--host",
+                "127.0.0.1",
+                "--port",
+                0,
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+                "--scheduler-file",
+                self.file,
+            )
+        ]
 
     def add_worker(self):
         self.processes.append(
-            start("-m", "dask", "worker", "--scheduler-file", self.file, "--host", "127.0.0.1",
-                  "--nthreads", 1, "--no-nanny", "--no-dashboard",
-                  "--dashboard-address", "127.0.0.1:0", "--local-directory", self.folder)
-        )  # fmt: skip
+            start(
+                "-m",
+                "dask",
+                "worker",
+                "--scheduler-file",
+                self.file,
+                "--host",
+                "127.0.0.1",
+                "--nthreads",
+                1,
+                "--no-nanny",
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+                "--local-directory",
+                self.folder,
+            )
+        )
 
 
 @pytest.fixture(scope="module")
@@ -175,9 +201,20 @@ def test_the_command_line_fits_on_a_scheduler(cluster, tmp_path):
     study["presence"].to_pandas().to_csv(tmp_path / "y.csv")
     with get_task_stream(cluster.client) as stream:
         driver = start(
-            "-m", "grainstat", "run", tmp_path / "r.nc", tmp_path / "y.csv", "--grain", "week",
-            "--folds", 3, "--scheduler", cluster.client.scheduler.address, "--out", tmp_path,
-        )  # fmt: skip
+            "-m",
+            "grainstat",
+            "run",
+            tmp_path / "r.nc",
+            tmp_path / "y.csv",
+            "--grain",
+            "week",
+            "--folds",
+            3,
+            "--scheduler",
+            cluster.client.scheduler.address,
+            "--out",
+            tmp_path,
+        )
         assert driver.wait() == 0
     assert any("fit-" in str(task["key"]) for task in stream.data)
     assert gs.load(tmp_path / "ladder.zarr")["tss"].notnull().all()

@@ -97,8 +97,10 @@ def test_the_interval_inverts_the_score_test(classes):
     for bound, z in ((row["lower"], 1.959964), (row["upper"], -1.959964)):
         fitted = optimize.minimize_scalar(
             lambda q, d=bound: -np.log([q + d, q, 1 - 2 * q - d]) @ [b, c, n - b - c],
-            bounds=(max(0, -bound), (1 - bound) / 2), method="bounded", options={"xatol": 1e-10},
-        ).x  # fmt: skip
+            bounds=(max(0, -bound), (1 - bound) / 2),
+            method="bounded",
+            options={"xatol": 1e-10},
+        ).x
         assert (b - c - n * bound) / np.sqrt(
             n * (2 * fitted + bound * (1 - bound))
         ) == pytest.approx(z, abs=1e-5)

@@ -53,10 +53,14 @@ def test_bates_equals_a_direct_computation_from_unit_losses(seed, repeats):
             )
     mse = np.mean((np.array(inner) - outer) ** 2) - np.mean(within)
     deleted = [
-        np.mean([[loss[(fold == k) & (np.arange(100) != u)].mean() for k in range(1, 6)]
-                 for loss, fold in zip(plain, ladder["nested_fold"].values, strict=True)])
+        np.mean(
+            [
+                [loss[(fold == k) & (np.arange(100) != u)].mean() for k in range(1, 6)]
+                for loss, fold in zip(plain, ladder["nested_fold"].values, strict=True)
+            ]
+        )
         for u in range(100)
-    ]  # fmt: skip
+    ]
     floor = np.sqrt(99 * np.var(deleted))
     se = np.clip(np.sqrt(max(0, 0.8 * mse)), floor, np.sqrt(5) * floor)
     center = np.mean(inner) - 1.6 * (np.mean(inner) - np.mean(outer))

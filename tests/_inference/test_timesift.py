@@ -46,8 +46,11 @@ def both_ladders(seed, metric, n_folds, effect, prevalence):
         ts.Response(y.values.astype(float), units, tuple(y["variable"].values)),
         ts.Learner("m", fit_all, predict, multi="joint"),
         ts.Folds(folds.values, units),
-        metric=metric, interval="nested_cv", repeats=1, verbose=False,
-    )  # fmt: skip
+        metric=metric,
+        interval="nested_cv",
+        repeats=1,
+        verbose=False,
+    )
     return ours, theirs
 
 

@@ -34,16 +34,18 @@ DATES = [
     "%Y/%m/%d %H:%M",
 ]
 
-FORMS = st.fixed_dictionaries({
-    "separator": st.sampled_from(",;\t|"),
-    "decimal": st.sampled_from(".,"),
-    "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
-    "newline": st.sampled_from(["\n", "\r\n", "\r"]),
-    "title": st.sampled_from(["", "Survey 2021", "padded"]),
-    "date": st.sampled_from(DATES),
-    "case": st.sampled_from([str, str.upper, str.title]),
-    "flags": st.sets(st.sampled_from(["empty rows", "trailing", "quoted", "gzip", "spaces"])),
-})  # fmt: skip
+FORMS = st.fixed_dictionaries(
+    {
+        "separator": st.sampled_from(",;\t|"),
+        "decimal": st.sampled_from(".,"),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        "newline": st.sampled_from(["\n", "\r\n", "\r"]),
+        "title": st.sampled_from(["", "Survey 2021", "padded"]),
+        "date": st.sampled_from(DATES),
+        "case": st.sampled_from([str, str.upper, str.title]),
+        "flags": st.sets(st.sampled_from(["empty rows", "trailing", "quoted", "gzip", "spaces"])),
+    }
+)
 
 
 def write(path, table, form, keys):

@@ -66,9 +66,14 @@ def nested_contrast(n_species=20):
     table = study["temperature"][:, ::24].to_dataframe().reset_index()
     folds = gs.fold_map(y)
     ladder = gs.grain_ladder(
-        gs.grain_matrix(table, grain=grains), y, {"p": Projection()}, folds,
-        interval="nested_cv", width="corrected", verbose=False,
-    )  # fmt: skip
+        gs.grain_matrix(table, grain=grains),
+        y,
+        {"p": Projection()},
+        folds,
+        interval="nested_cv",
+        width="corrected",
+        verbose=False,
+    )
     learner = ts.Learner(
         "p",
         lambda x, y: [Projection().fit(x.values[..., 0], column) for column in y.T],
@@ -109,11 +114,20 @@ def all_pairs(sampled=5):
     ours, seconds = warm_cpu(gs.compare_arms, scores, interval="variables")
     arm, variable, fold = (index.ravel() for index in np.indices(shape))
     other = ts.Ladder(
-        grain=np.char.add("g", arm.astype(str)), learner=np.full(arm.size, "m"),
-        variable=variable.astype(str), fold=fold + 1, score=values.ravel(),
-        scorable=np.ones(arm.size, bool), predictions={}, cells=None, folds=None,
-        metric="roc_auc", scorer=None, response="presence_absence", fits={},
-    )  # fmt: skip
+        grain=np.char.add("g", arm.astype(str)),
+        learner=np.full(arm.size, "m"),
+        variable=variable.astype(str),
+        fold=fold + 1,
+        score=values.ravel(),
+        scorable=np.ones(arm.size, bool),
+        predictions={},
+        cells=None,
+        folds=None,
+        metric="roc_auc",
+        scorer=None,
+        response="presence_absence",
+        fits={},
+    )
     theirs, peer = cpu(
         lambda: [ts.paired_contrast(other, arms[0], b) for b in arms[1 : 1 + sampled]]
     )

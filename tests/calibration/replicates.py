@@ -62,9 +62,16 @@ def replicate(design, repeats, number):
     folds = gs.fold_map(y, design.folds, seed=number, group=group)
     with warnings.catch_warnings(action="ignore"), dask.config.set(scheduler="sync"):
         ladder = gs.grain_ladder(
-            x, y, design.make_learner(), folds, interval="nested_cv", width="corrected",
-            repeats=repeats, seed=number, verbose=False,
-        )  # fmt: skip
+            x,
+            y,
+            design.make_learner(),
+            folds,
+            interval="nested_cv",
+            width="corrected",
+            repeats=repeats,
+            seed=number,
+            verbose=False,
+        )
     rows = []
     for metric, new in zip(METRICS, new_sample_scores(design, x, y, ladder, rng), strict=True):
         cells = ladder[metric].values[0] - ladder[metric].values[1]

@@ -43,15 +43,19 @@ def interval_results():
             truth = 0 if design.extra_noise == 1 else table["this_fit"].mean()
             for name, rows, center, half in intervals(table, design.folds):
                 given = half > 1e-12  # otherwise no interval is reported
-                results.append({
-                    "design": f"{number}{'*' * design.tuning}", "metric": metric, "interval": name,
-                    "n": given.sum(),
-                    "coverage": 100 * (abs(center - truth) <= half)[given].mean(),
-                    "this fit": 100 * (abs(center - rows["this_fit"]) <= half)[given].mean(),
-                    "width": 2 * half[given].mean(),
-                    "width error": 2 * half[given].sem(),
-                    "power": 100 * ((center > half) & given).mean() if truth else np.nan,
-                })  # fmt: skip
+                results.append(
+                    {
+                        "design": f"{number}{'*' * design.tuning}",
+                        "metric": metric,
+                        "interval": name,
+                        "n": given.sum(),
+                        "coverage": 100 * (abs(center - truth) <= half)[given].mean(),
+                        "this fit": 100 * (abs(center - rows["this_fit"]) <= half)[given].mean(),
+                        "width": 2 * half[given].mean(),
+                        "width error": 2 * half[given].sem(),
+                        "power": 100 * ((center > half) & given).mean() if truth else np.nan,
+                    }
+                )
     return pd.DataFrame(results)
 
 
@@ -85,11 +89,14 @@ def print_intervals():
         "interval", sort=False
     )
     summary = by_interval.agg(
-        lowest=("coverage", "min"), highest=("coverage", "max"),
-        on_target=("hit", "sum"), of=("hit", "size"),
+        lowest=("coverage", "min"),
+        highest=("coverage", "max"),
+        on_target=("hit", "sum"),
+        of=("hit", "size"),
         mean_power=("power", "mean"),
-        this_fit_lowest=("this fit", "min"), this_fit_highest=("this fit", "max"),
-    )  # fmt: skip
+        this_fit_lowest=("this fit", "min"),
+        this_fit_highest=("this fit", "max"),
+    )
     markdown(summary.round(1).reset_index(), "Summary")
 
 
