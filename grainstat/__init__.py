@@ -4,8 +4,10 @@ from ._base.errors import GrainstatWarning, InputError
 from ._base.version import __version__
 from ._data.folds import fold_map
 from ._data.places import spatial_blocks
+from ._data.rare import drop_rare
 from ._features.grains import grain_matrix
 from ._features.grids import extract_points
+from ._features.matching import match_units
 from ._inference.cochran import cochran_q
 from ._inference.contrast import paired_contrast
 from ._inference.inflation import implied_skill, tss_inflation
@@ -55,6 +57,7 @@ __all__ = [
     "cochran_q",
     "combine_ladders",
     "compare_arms",
+    "drop_rare",
     "elasticnet",
     "extract_points",
     "fold_map",
@@ -66,18 +69,19 @@ __all__ = [
     "load",
     "log_loss",
     "mae",
+    "match_units",
     "mcnemar",
     "mcnemar_table",
     "mcnemar_test",
     "metric",
     "nested_cv",
     "paired_contrast",
-    "poisson_deviance",
     "plot_contrasts",
     "plot_coverage",
     "plot_pairs",
     "plot_scores",
     "plot_variables",
+    "poisson_deviance",
     "r2",
     "read_predictions",
     "read_readings",

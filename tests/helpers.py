@@ -8,6 +8,7 @@ import xarray as xr
 from scipy.special import expit
 
 import grainstat as gs
+from grainstat._features.table import features_of
 
 WEEK, MONTH = "week|elasticnet", "month|elasticnet"
 TESTS = Path(__file__).parent
@@ -53,3 +54,13 @@ def cells(values, arms=None, **attrs):
 
 def refuse_to_compute(*_, **__):
     raise AssertionError("something was computed")
+
+
+def prepare(learner, values):
+    return learner.prepare(features_of(pd.DataFrame(values), "x"))
+
+
+def predict_all(learner, values, y, splits):
+    """The status of the first left-out set's fit, and its prediction for every unit."""
+    fitted = next(learner.train(prepare(learner, values), y, splits, 1))
+    return fitted.status, fitted.model.predict(values)[0]

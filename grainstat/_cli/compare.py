@@ -38,7 +38,9 @@ csv_option = click.option("--csv", type=FILE, help="Write the full table to this
 @click.argument("arms", nargs=-1, metavar="[A B]...")
 @click.option("--metric", help="By default the ladder's primary one.")
 @click.option(
-    "--interval", type=click.Choice(INTERVALS), help="By default nested_cv if it was run, or folds."
+    "--interval",
+    type=click.Choice(list(INTERVALS)),
+    help="By default nested_cv if it was run, or folds.",
 )
 @margin_option
 @level_option

@@ -11,7 +11,7 @@ from .._data.folds import fold_map
 from .._features.grains import grain_matrix
 from .._features.records import DUPLICATES
 from .._features.statistics import STATS
-from .._inference.intervals import best_interval
+from .._inference.intervals import INTERVALS, best_interval
 from .._inference.verdicts import compare_arms
 from .._io.species import AMOUNTS
 from .._io.storage import save
@@ -112,7 +112,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 )
 @click.option(
     "--interval",
-    type=click.Choice(["folds", "nested_cv"]),
+    type=click.Choice([name for name, kind in INTERVALS.items() if kind.about_new_units]),
     default="folds",
     help="What verdicts rest on.",
 )
@@ -134,7 +134,7 @@ def run(**options: Any) -> None:
     logger. Writes ladder.zarr, contrasts.csv and report.html.
     """
     inputs, out = read_study(options), options["out"]
-    depth = DEPTHS[options["width"]] if options["interval"] == "nested_cv" else 1
+    depth = DEPTHS[options["width"]] if INTERVALS[options["interval"]].nested else 1
     per_arm = inputs.y.shape[1] * options["repeats"] * n_fits(options["folds"], depth)
     further = ", and those of the selection" if options["select"] else ""
     say(f"Fits: {per_arm * len(options['grain']):,}{further}.")

@@ -1,7 +1,9 @@
 """Options and output that several commands share."""
 
 import textwrap
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
@@ -35,6 +37,20 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def file_settings(options: dict[str, Any]) -> dict[str, Any]:
     return {field.name: options[field.name] for field in fields(FileOptions)}
+
+
+@contextmanager
+def noted(notes: list[str]) -> Iterator[None]:
+    """Warnings are shown as usual, and kept for the report too."""
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def keep(message: Warning | str, *rest: Any) -> None:
+            notes.append(str(message))
+            show(message, *rest)
+
+        warnings.showwarning = keep  # type: ignore[assignment]
+        yield
 
 
 def say(text: str) -> None:

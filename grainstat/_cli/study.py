@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few
+from .._base.errors import InputError, Option, a_few, options_renamed, parts_of
 from .._base.labels import text_labels
 from .._data.folds import fold_map
 from .._data.places import spatial_blocks
+from .._data.rare import drop_rare
 from .._features.grains import grain_matrix
+from .._features.matching import match_units
 from .._io.readings import read_readings
 from .._io.sites import read_sites
 from .._io.species import read_species
-from .shared import file_settings, say
+from .shared import file_settings, noted, say
 
 
 @dataclass
@@ -47,10 +49,10 @@ def read_study(options: dict[str, Any]) -> Inputs:
     _describe_readings(readings, x, unit, time)
     logged = pd.Index(text_labels(next(iter(x.children.values()))["unit"]))
     y = _species(options, logged)
-    y = _without_rare(
-        _matched(y, logged, options["unmatched"], notes), options["min_presences"], notes
-    )
-    x = x.isel(unit=logged.get_indexer(y.index))
+    with noted(notes):
+        x, y = _matched(x, y, options["unmatched"])
+        say(f"Units: {len(y):,} matched{'' if notes else '; none unmatched'}.")
+        y = drop_rare(y, options["min_presences"])
     group = _group(options, y.index, files)
     folds = fold_map(y, options["folds"], seed=options["seed"], group=group)
     _describe_folds(y, folds, group)
@@ -58,7 +60,8 @@ def read_study(options: dict[str, Any]) -> Inputs:
 
 
 def _species(options: dict[str, Any], logged: pd.Index) -> pd.DataFrame:
-    try:
+    # Here --value is about the readings.
+    with options_renamed(value="amount_column", variable="species_column"):
         return read_species(
             options["species"],
             options["unit"],
@@ -69,9 +72,18 @@ def _species(options: dict[str, Any], logged: pd.Index) -> pd.DataFrame:
             units=logged if options["unmatched"] == "absent" else None,
             **file_settings(options),
         )
-    except InputError as fault:  # here --value is about the readings
-        message = str(fault).replace("value=", "amount_column=")
-        raise InputError(message.replace("variable=", "species_column=")) from None
+
+
+def _matched(x: xr.DataTree, y: pd.DataFrame, policy: str) -> tuple[Any, pd.DataFrame]:
+    try:
+        return match_units(x, y, unmatched="drop" if policy == "drop" else "refuse")
+    except InputError as fault:
+        raise InputError(
+            *parts_of(fault),
+            " If the species are a list of records and those units had none, set ",
+            Option("unmatched", "absent"),
+            ".",
+        ) from None
 
 
 def _describe_readings(
@@ -97,38 +109,6 @@ def _describe_readings(
         where = f"{int(empty.sum()):,} too empty to use, at {int(empty.any('bin').sum()):,} unit(s)"
         bins = f"{child.sizes['bin']:,} bins of {', '.join(child.indexes['channel'])}"
         say(f"  {name}: {bins}; {where if empty.any() else 'no gaps'}.")
-
-
-def _matched(y: pd.DataFrame, logged: pd.Index, policy: str, notes: list[str]) -> pd.DataFrame:
-    both = y.index.intersection(logged)
-    sides = {
-        "readings but no species": logged.difference(both),
-        "species but no readings": y.index.difference(both),
-    }
-    faults = "; ".join(
-        f"{len(units)} with {what} ({a_few(units)})" for what, units in sides.items() if len(units)
-    )
-    say(f"Units: {len(both):,} matched; {faults or 'none unmatched'}.")
-    if faults and (policy != "drop" or both.empty):
-        raise InputError(
-            f"Units do not match: {faults}. Correct the labels, or set unmatched='drop' to "
-            "leave them out. If the species are a list of records and those units had none, "
-            "set unmatched='absent'."
-        )
-    notes += [f"Units left out: {faults}."] * bool(faults)
-    return y.loc[both]
-
-
-def _without_rare(y: pd.DataFrame, least: int, notes: list[str]) -> pd.DataFrame:
-    rare = y.columns[(y.abs() > 0).sum() < least]
-    if len(rare) == y.shape[1]:
-        raise InputError(f"No species has {least} presences. Lower min_presences=.")
-    if len(rare):
-        notes.append(
-            f"{len(rare)} species with under {least} presences are left out: {a_few(rare, 12)}."
-        )
-        say(notes[-1])
-    return y.drop(columns=rare)
 
 
 def _group(options: dict[str, Any], units: pd.Index, files: dict[str, Any]) -> Any:

@@ -1,7 +1,6 @@
 """Fold maps: making them, and checking the ones users bring."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,14 @@ import xarray as xr
 
 from .._base.errors import InputError, a_few, check_count
 from .._base.labels import kept_labels, match, natural_codes, per_unit, seed_from
+from .._base.types import PerUnit, Response
 from .._kernels.folding import deal
 from .response import as_response
 
 
-def fold_map(y: Any, v: int = 10, *, seed: int = 1, group: Any = None) -> xr.DataArray:
+def fold_map(
+    y: Response, v: int = 10, *, seed: int = 1, group: PerUnit | None = None
+) -> xr.DataArray:
     """Deal units into `v` folds of even size, spreading each species' presences over them.
 
     Parameters
@@ -31,6 +33,15 @@ def fold_map(y: Any, v: int = 10, *, seed: int = 1, group: Any = None) -> xr.Dat
     -------
     xarray.DataArray
         Each unit's fold, from 1, with the coordinate ``group`` if groups were given.
+
+    Raises
+    ------
+    InputError
+        If there are fewer units or groups than folds.
+
+    See Also
+    --------
+    spatial_blocks : groups from coordinates.
 
     Examples
     --------
@@ -69,7 +80,7 @@ class Folds:
         return int(self.fold.max()) + 1
 
 
-def as_folds(folds: Any, y: xr.DataArray, seed: int = 1) -> Folds:
+def as_folds(folds: PerUnit | None, y: xr.DataArray, seed: int = 1) -> Folds:
     units = y["unit"].values
     if folds is None:
         folds = fold_map(y, seed=seed)
@@ -86,3 +97,30 @@ def as_folds(folds: Any, y: xr.DataArray, seed: int = 1) -> Folds:
             "Make the folds with gs.fold_map(y, group=...), which keeps groups whole."
         )
     return Folds(fold.astype(np.int64), group, labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Fits to make on one fold map: each leaves out a set of folds, which may be empty."""
+
+    fold: np.ndarray  # (unit,) from 0
+    group: np.ndarray  # (unit,) from 0
+    left_out: np.ndarray  # (fit, fold) bool
+
+    def held(self, fit: int) -> np.ndarray:
+        """(unit,): whether this fit leaves it out."""
+        return self.left_out[fit][self.fold]
+
+
+def inner_folds(
+    y: np.ndarray, group: np.ndarray, training: np.ndarray, most: int, seed: int
+) -> np.ndarray:
+    """Deal the training units of y (variable, unit) into folds from 0, with groups whole.
+
+    There are fewer than `most` folds if there are fewer groups. Other units get -1.
+    """
+    groups, codes = np.unique(group[training], return_inverse=True)
+    fold = np.full(len(group), -1)
+    if len(groups):
+        fold[training] = deal(y[:, training] > 0, codes, min(most, len(groups)), seed)
+    return fold

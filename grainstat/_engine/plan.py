@@ -1,19 +1,19 @@
-"""A plan of fits, and the one task that carries it out for a block of variables."""
+"""A plan: the sets of units to leave out, and what is wanted of the fit without each."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import ceil
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import ceil, prod
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
-from .._base.errors import InputError
-from .._base.labels import seed_from
-from .._base.status import FAILED
-from .._kernels import slots
-from .._learners.base import Fitted, Learner, Splits
-from .._scoring.cells import cell_scores
-from .._scoring.metrics import Metric
+from .._base.errors import InputError, Option
+from .._data.folds import Splits
+from .._features.table import Features
+from .._learners.base import Model
 
 MAX_TASKS = 200_000
 MAX_FITS_PER_VARIABLE = 20_000
@@ -21,112 +21,78 @@ MAX_BYTES_IN_MEMORY = 8e9
 MAX_BYTES_STORED = 2e12
 BYTES_PER_BLOCK = 64e6
 
+# Named arrays, each with the variables along its first axis.
+Results: TypeAlias = dict[str, np.ndarray]
+Outputs: TypeAlias = dict[str, tuple[tuple[int, ...], npt.DTypeLike]]
 
-@dataclass(frozen=True)
-class Plan:
-    """For each fold map, fit without every set of up to `depth` folds and predict those."""
 
-    fold_maps: np.ndarray  # (repeat, unit) from 0
-    group: np.ndarray
-    depth: int
-    metrics: Sequence[Metric]
-    presence: bool
+class Outcome(NamedTuple):
+    """What one fit gave for one variable."""
+
+    prediction: np.ndarray  # for the left-out units; NaN if it failed
+    status: int
+    error: str
+    finding: object  # what the plan's `examine` made of the model, or None if it failed
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(ABC):
+    splits: Sequence[Splits]  # one for each fold map
     seed: int
-
-    @property
-    def n_folds(self) -> int:
-        return int(self.fold_maps.max()) + 1
+    # Units that take part as if they had never been observed.
+    hidden: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def fits_per_variable(self) -> int:
-        return len(self.fold_maps) * slots.n_fits(self.n_folds, self.depth)
+        return sum(len(splits.left_out) for splits in self.splits)
 
-    def splits(self) -> list[Splits]:
-        fits = slots.distinct_fits(self.n_folds, self.depth)[0]
-        return [Splits(fold, self.group, fits, r) for r, fold in enumerate(self.fold_maps)]
+    def visible(self, y: np.ndarray) -> np.ndarray:
+        return y if self.hidden is None else np.where(self.hidden, np.nan, y)
 
-    def outputs(self) -> dict[str, tuple[tuple[int, ...], Any]]:
-        """The shape and dtype of each result for one arm and variable."""
-        repeats, n_units = self.fold_maps.shape
-        outputs: dict[str, Any] = {m.name: ((self.n_folds,), np.float64) for m in self.metrics}
-        outputs["fit_status"] = (self.n_folds,), np.int8
-        outputs["fit_error"] = (), object
-        outputs["prediction"] = (n_units,), np.float64
-        if self.depth > 1:
-            shape = repeats, slots.n_slots(self.n_folds, self.depth), n_units
-            outputs["nested_prediction"] = shape, np.float64
-            outputs["nested_status"] = (repeats,), np.int8
-        return outputs
+    @abstractmethod
+    def outputs(self) -> Outputs:
+        """The shape and dtype of each result for one variable."""
 
-    @property
+    def examine(
+        self, model: Model, features: Features, y: np.ndarray, held: np.ndarray
+    ) -> Sequence[object]:
+        """Anything but predictions that is wanted of a model, for each of its variables."""
+        return [None] * len(y)
+
+    @abstractmethod
+    def gather(self, y: np.ndarray, outcomes: list[list[list[Outcome]]]) -> Results:
+        """The results for y (variable, unit), from outcomes by variable, fold map and fit."""
+
+    @cached_property
     def bytes_per_variable(self) -> int:
-        return sum(8 * int(np.prod(shape)) for shape, _ in self.outputs().values())
+        return sum(8 * prod(shape) for shape, _ in self.outputs().values())
 
     def block_size(self, seconds_per_fit: float, n_variables: int) -> int:
-        """Variables in a task: about a second's work, and a chunk that is easy to hold."""
+        """Variables in a block: about a second's work, and a chunk that is easy to hold."""
         by_time = ceil(1 / (seconds_per_fit * self.fits_per_variable))
         return int(max(1, min(by_time, BYTES_PER_BLOCK // self.bytes_per_variable, n_variables)))
+
+
+def check_fits(fits_per_variable: int) -> None:
+    if fits_per_variable > MAX_FITS_PER_VARIABLE:
+        raise InputError(
+            f"This plan has {fits_per_variable:,} fits for each variable and arm, and the "
+            f"limit is {MAX_FITS_PER_VARIABLE:,}. Use fewer folds or repeats."
+        )
 
 
 def check_size(plan: Plan, n_series: int, n_tasks: int, stored: bool) -> None:
     """Refuse a plan for `n_series` (arm, variable) pairs that is too large to run."""
     size = n_series * plan.bytes_per_variable
-    if plan.fits_per_variable > MAX_FITS_PER_VARIABLE:
-        raise InputError(
-            f"This plan has {plan.fits_per_variable:,} fits for each variable and arm, and the "
-            f"limit is {MAX_FITS_PER_VARIABLE:,}. Use fewer folds or repeats."
-        )
     if size > (MAX_BYTES_STORED if stored else MAX_BYTES_IN_MEMORY):
         raise InputError(
             f"This plan holds {size / 1e9:,.1f} GB of predictions, and the limit is "
             f"{MAX_BYTES_IN_MEMORY / 1e9:,.0f} GB in memory and {MAX_BYTES_STORED / 1e9:,.0f} GB "
             "with store=. Use a store, fewer arms, folds or repeats, or split the variables."
         )
-    check_tasks(n_tasks)
-
-
-def check_tasks(n_tasks: int) -> None:
     if n_tasks > MAX_TASKS:
         raise InputError(
-            f"This plan has {n_tasks:,} tasks, and the limit is {MAX_TASKS:,}. Raise block_size=, "
-            "run fewer arms at a time, or split the variables."
+            f"This plan has {n_tasks:,} tasks, and the limit is {MAX_TASKS:,}. Raise ",
+            Option("block_size"),
+            ", run fewer arms at a time, or split the variables.",
         )
-
-
-def fit_block(
-    prepared: Any, learner: Learner, plan: Plan, y: np.ndarray, variables: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Every fit of the plan for the rows of `y`, and their scores."""
-    out = {n: np.empty((len(y), *shape), dtype) for n, (shape, dtype) in plan.outputs().items()}
-    fit_of, units = slots.distinct_fits(plan.n_folds, plan.depth)[1], np.arange(y.shape[1])
-    for v, variable in enumerate(variables):
-        out["fit_error"][v] = ""
-        for r, splits in enumerate(plan.splits()):
-            fitted = _guarded_fit(
-                learner, prepared, y[v], splits, seed_from(plan.seed, variable, r)
-            )
-            by_slot = fitted.prediction[fit_of[splits.fold].T, units]
-            out["fit_error"][v] = out["fit_error"][v] or fitted.error
-            if r == 0:
-                out["prediction"][v], out["fit_status"][v] = by_slot[0], fitted.status[fit_of[:, 0]]
-            if plan.depth > 1:
-                out["nested_prediction"][v, r] = by_slot
-                out["nested_status"][v, r] = fitted.status.max()
-    for metric in plan.metrics:
-        out[metric.name] = cell_scores(
-            y, out["prediction"], metric=metric, fold=plan.fold_maps[0], presence=plan.presence
-        )
-    return out
-
-
-def _guarded_fit(
-    learner: Learner, prepared: Any, y: np.ndarray, splits: Splits, seed: int
-) -> Fitted:
-    """A fit that gives no finite prediction has failed, and a failed fit predicts nothing."""
-    prediction, status, error = learner.fit(prepared, y, splits, seed)
-    needed = splits.left_out[:, splits.fold] & ~np.isnan(y)
-    broken = (needed & ~np.isfinite(prediction)).any(axis=1)
-    if broken.any():
-        status[broken], error = FAILED, error or "the learner predicted NaN or infinity"
-    prediction[status == FAILED] = np.nan
-    return Fitted(prediction, status, error)

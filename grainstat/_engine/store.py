@@ -6,6 +6,7 @@ store's `complete` flag after all the marks.
 
 import json
 import uuid
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from math import ceil
 from typing import Any
@@ -17,9 +18,8 @@ from .._base.errors import InputError
 from .._base.labels import digest
 from .._io.storage import STORED, stored_header
 from .._ladder.schema import ArmInfo, settings_of
-from .._learners.base import Learner
 from .lease import FOLDER
-from .plan import Plan, fit_block
+from .plan import Plan, Results
 
 
 def fingerprint(ladder: xr.Dataset, metrics: list[str]) -> dict[str, Any]:
@@ -191,15 +191,11 @@ class Block:
             raise InputError(f"{self.url} was replaced during this run. Run it again.")
         return root
 
-
-def fit_and_store(
-    prepared: Any, learner: Learner, plan: Plan, y: np.ndarray, names: np.ndarray, block: Block
-) -> None:
-    # A cluster reruns a finished task whose worker has died.
-    if block.open()["block_done"][block.arm, block.index]:
-        return
-    results = fit_block(prepared, learner, plan, y, names)
-    root = block.open()
-    for name, values in results.items():
-        root[name][block.arm, block.variables] = values
-    root["block_done"][block.arm, block.index] = 1
+    def write(self, fit: Callable[[], Results]) -> None:
+        # A cluster reruns a finished task whose worker has died.
+        if self.open()["block_done"][self.arm, self.index]:
+            return
+        results, root = fit(), self.open()
+        for name, values in results.items():
+            root[name][self.arm, self.variables] = values
+        root["block_done"][self.arm, self.index] = 1

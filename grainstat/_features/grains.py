@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, check_choice
+from .._base.errors import InputError, Option, check_choice
+from .._base.types import Grains, Readings, TimeZone
 from .calendar import grain_edges, named_grains, parse_year_start
+from .recipe import with_recipe
 from .records import DUPLICATES, ArrayRecord, TableRecord
 from .statistics import DAILY, STATS, Bins, Reducer, totals_needed
 
@@ -19,14 +21,14 @@ STEP_SLACK = 1.05
 
 
 def grain_matrix(
-    data: pd.DataFrame | xr.DataArray | xr.Dataset,
+    data: Readings,
     unit: str = "unit",
     time: str = "time",
     value: str | Sequence[str] | None = None,
     *,
-    grain: Any,
+    grain: Grains,
     stats: str | Sequence[str] = ("mean",),
-    tz: Any = None,
+    tz: TimeZone | None = None,
     year_start: str = "01-01",
     partial: str = "keep",
     min_coverage: float = 0.5,
@@ -66,6 +68,16 @@ def grain_matrix(
     xarray.DataTree
         One child for each grain, with ``value`` and ``n_readings`` over (unit, bin, channel).
         ``bin`` is each bin's start, and ``partial(bin)`` flags the partial ones.
+
+    Raises
+    ------
+    InputError
+        If a column is lacking or not numeric, a unit has two readings at one time, or the grains
+        give more values than the limit.
+
+    See Also
+    --------
+    read_readings : read a file for this.
 
     Examples
     --------
@@ -112,16 +124,25 @@ def grain_matrix(
         step,
     )
     reduced = [_reduce(reducer, *summary, str(name)) for name, summary in summaries.items()]
+    attrs = {"year_start": year_start, "min_coverage": float(min_coverage), "partial": partial}
+    attrs["time_zone"] = str(record.clock.zone or "")
+    recipe = {"kind": "grain", "unit": unit, "time": time, **attrs}
+    recipe |= {"stats": {str(name): stats for name in record.names}}
+    recipe |= {"missing": codes, "duplicates": duplicates}
     children, start = {}, 0
     for name, at in edges.items():
         sticks_out = ~((at[:-1] > first - step) & (at[1:] <= last + STEP_SLACK * step))
         child = _child(
             [part[:, start : start + len(at) - 1] for part in reduced], record, stats, at
         ).assign_coords(partial=("bin", sticks_out & (not is_native[name])))
+        how = (
+            grains[name]
+            if isinstance(grains[name], str)
+            else list(map(str, record.clock.labels(at)))
+        )
+        child["value"] = with_recipe(child["value"], {**recipe, "grain": how})
         children[name] = _without_partial(child, name) if partial == "drop" else child
         start += len(at) - 1
-    attrs = {"year_start": year_start, "min_coverage": min_coverage, "partial": partial}
-    attrs["time_zone"] = str(record.clock.zone or "")
     return xr.DataTree(xr.Dataset(attrs=attrs), {n: xr.DataTree(c) for n, c in children.items()})
 
 
@@ -200,6 +221,8 @@ def _child(
 def _without_partial(child: xr.Dataset, name: str) -> xr.Dataset:
     if child["partial"].all():
         raise InputError(
-            f"The record covers no whole bin of {name!r}. Use partial='keep' or a finer grain."
+            f"The record covers no whole bin of {name!r}. Use ",
+            Option("partial", "keep"),
+            " or a finer grain.",
         )
     return child.isel(bin=~child["partial"].values)

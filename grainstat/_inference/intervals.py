@@ -1,4 +1,6 @@
-"""From an estimate and its standard error to an interval and a p-value."""
+"""The kinds of interval, and the step from a standard error to an interval and a p-value."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
@@ -6,6 +8,48 @@ from scipy.special import stdtr, stdtrit
 
 from .._base.align import apply_kernel
 from .._base.errors import warn
+
+
+@dataclass(frozen=True)
+class Interval:
+    """All that the rest of the package knows of a kind. `contrast_table` computes it."""
+
+    meaning: str  # for the report
+    method: str  # for a methods paragraph; it may name {repeats} and {width}
+    about_new_units: bool = True
+    nested: bool = False  # whether it needs the fits without several folds
+
+
+_NEW_SAMPLE = (
+    "Each interval is for the mean difference over these species that the two procedures would "
+    "show on a new sample of units like these"
+)
+INTERVALS = {
+    "variables": Interval(
+        "Each interval is for other species on these same units. Species share their units, so it "
+        "overstates the evidence about a new sample.",
+        "Student's t across species",
+        about_new_units=False,
+    ),
+    "folds": Interval(
+        f"{_NEW_SAMPLE}, estimated from the spread between folds.",
+        "Student's t across folds with the variance correction of Nadeau and Bengio (2003)",
+    ),
+    "nested_cv": Interval(
+        f"{_NEW_SAMPLE}, estimated by nested cross-validation.",
+        "nested cross-validation (Bates et al. 2024) with {repeats} repeat(s), {width}",
+        nested=True,
+    ),
+}
+WIDTHS = {
+    "pooled": "its variance averaged with that of Nadeau and Bengio (2003) and read as Student's t",
+    "bates": "at the paper's width",
+    "corrected": "widened for the spread of its bias correction",
+}
+
+
+def best_interval(ladder: xr.Dataset) -> str:
+    return "nested_cv" if "nested_prediction" in ladder else "folds"
 
 
 def half_width(se: np.ndarray, df: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
@@ -45,10 +89,3 @@ def t_interval(
     kernel = _interval if quiet else _warning_interval
     columns = apply_kernel(kernel, inputs, [(float, ())] * 4, level=level)
     return dict(zip(("lower", "upper", "se", "interval_p"), columns, strict=True))
-
-
-def best_interval(ladder: xr.Dataset) -> str:
-    return "nested_cv" if "nested_prediction" in ladder else "folds"
-
-
-INTERVALS = ("variables", "folds", "nested_cv")

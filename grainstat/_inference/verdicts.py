@@ -7,22 +7,22 @@ import xarray as xr
 
 from .._base.align import apply_kernel
 from .._base.errors import InputError, warn
-from .._features.calendar import NAMED_GRAINS
+from .._base.types import Label, LadderLike
 from .._ladder.checks import as_ladder
+from .._ladder.fineness import fineness_of
+from .._scoring.metrics import MetricLike
 from .contrast import contrast_table
 from .inputs import arm_positions, scores_of
 from .intervals import half_width
 
-_NAMED_BY_COARSENESS = NAMED_GRAINS[::-1]
-
 
 def compare_arms(
-    ladder: Any,
+    ladder: LadderLike,
     *,
-    metric: Any = None,
+    metric: MetricLike | None = None,
     interval: str = "folds",
     margin: float | None = None,
-    reference: Any = None,
+    reference: Label | None = None,
     level: float = 0.95,
 ) -> xr.Dataset:
     """Compare all pairs of arms, or each with a reference, holding the family-wise error rate.
@@ -56,6 +56,16 @@ def compare_arms(
 
         Single labels: ``best``, and ``coarsest_adequate``, the coarsest arm that is within the
         margin, or "" if there is none. ``result.drop_dims("arm").to_dataframe()`` is the table.
+
+    Raises
+    ------
+    InputError
+        With fewer than two arms, or if the ladder lacks the fits that `interval` needs.
+
+    See Also
+    --------
+    paired_contrast : one comparison that was chosen in advance.
+    report : the same verdicts in words.
 
     Examples
     --------
@@ -154,15 +164,6 @@ def _with_auc(
     decided = result["verdict"] != "inconclusive"
     columns["auc_disagrees"] = decided & (result["verdict"] != auc["verdict"])
     return result.assign(columns)
-
-
-def fineness_of(ladder: xr.Dataset) -> np.ndarray:
-    """Lower is coarser, and infinity is unknown."""
-    if "n_bins" in ladder.coords and (ladder["n_bins"].values > 0).all():
-        return ladder["n_bins"].values.astype(float)
-    grains = ladder["grain"].values if "grain" in ladder.coords else [""] * ladder.sizes["arm"]
-    order = {name: place for place, name in enumerate(_NAMED_BY_COARSENESS)}
-    return np.array([order.get(grain, np.inf) for grain in grains], float)
 
 
 def _rank_arms(

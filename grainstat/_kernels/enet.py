@@ -84,6 +84,17 @@ class Work(NamedTuple):
     by_active: np.ndarray
 
 
+class Solution(NamedTuple):
+    """The linear predictor is centre + spread * (coefficients @ [1, the standardised columns])."""
+
+    used: np.ndarray  # design columns
+    coefficients: np.ndarray  # the intercept first
+    scale: np.ndarray  # (3, used): MEAN, INVERSE_SD, FILL
+    centre: float
+    spread: float
+    converged: bool
+
+
 RESIDUAL, CURVATURE, FACTORED_CURVATURE, OLD_ETA, SCRATCH = 0, 1, 2, 3, 4
 
 
@@ -767,47 +778,52 @@ def _in_demand(served: np.ndarray, known: np.ndarray, wanted: np.ndarray) -> boo
 
 
 @vector_kernel
+def _solve(
+    design: Design,
+    model: Model,
+    y: np.ndarray,
+    fold: np.ndarray,
+    left_out: np.ndarray,
+    wanted: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float, bool]:
+    p = len(design.columns)
+    columns, factor = _buffers(design, model)
+    sample = _sample(design, model, y, fold, left_out)
+    work = _work(sample, columns, factor, p)
+    state = State(
+        np.empty((3, p), np.float32), np.zeros((2, p + 1)), np.zeros((2, p + 1), np.float32)
+    )
+    top, _ = _start(design, model, sample, state)
+    # At or above the top penalty every unit must get exactly the same prediction.
+    null = model.alpha >= 1e-3 and wanted >= top * (1.0 - 1e-9)
+    steps = 0 if null else max(int(np.ceil(np.log(top / wanted) / 0.25)), 1)
+    ratio, converged = min((wanted / top) ** (1.0 / max(steps, 1)), 1.0), True
+    for left in range(steps - 1, -1, -1):
+        penalty = wanted / ratio ** float(left)
+        _rebuild(design, sample, state, work, (1.0 - model.alpha) * penalty / sample.spread)
+        tolerance = PATH_TOLERANCE if left else FINAL_TOLERANCE
+        converged = _descend(
+            design, model, sample, state, work, penalty, ratio, tolerance, left % 2 == 0
+        )
+    loaded = work.loaded[1 : max(work.size[1], 1)]
+    return loaded, state.beta[0], state.scale, sample.centre, sample.spread, converged
+
+
 def fit_at(
     design: Design,
     model: Model,
     y: np.ndarray,
     fold: np.ndarray,
-    fits: np.ndarray,
-    penalties: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each fit's linear predictor for every unit at its own penalty, and whether it converged."""
-    p = len(design.columns)
-    columns, factor = _buffers(design, model)
-    eta, converged = np.empty((len(fits), len(y))), np.zeros(len(fits), np.bool_)
-    for f in range(len(fits)):
-        sample = _sample(design, model, y, fold, fits[f])
-        work = _work(sample, columns, factor, p)
-        state = State(
-            np.empty((3, p), np.float32), np.zeros((2, p + 1)), np.zeros((2, p + 1), np.float32)
-        )
-        top, _ = _start(design, model, sample, state)
-        # At or above the top penalty every unit must get exactly the same prediction.
-        null = model.alpha >= 1e-3 and penalties[f] >= top * (1.0 - 1e-9)
-        steps = 0 if null else max(int(np.ceil(np.log(top / penalties[f]) / 0.25)), 1)
-        ratio = min((penalties[f] / top) ** (1.0 / max(steps, 1)), 1.0)
-        converged[f] = True
-        for left in range(steps - 1, -1, -1):
-            penalty = penalties[f] / ratio ** float(left)
-            _rebuild(design, sample, state, work, (1.0 - model.alpha) * penalty / sample.spread)
-            tolerance = PATH_TOLERANCE if left else FINAL_TOLERANCE
-            converged[f] = _descend(
-                design, model, sample, state, work, penalty, ratio, tolerance, left % 2 == 0
-            )
-        # Summed in float64 and in one order, so that equal features give equal predictions. The
-        # coefficients are cut to float32, as fresh and cached code can differ in their last bit.
-        n, by_position = len(sample.weight), np.zeros(len(sample.rows))
-        if steps == 0:
-            _load(design, sample, state.scale, work, np.int64(0))
-        for s in range(work.size[1]):
-            coefficient = np.float64(np.float32(state.beta[0, work.loaded[s]]))
-            for i in range(len(by_position)):
-                by_position[i] += coefficient * (work.train[s, i] if i < n else work.held[s, i - n])
-        for u in range(len(y)):
-            linear = by_position[sample.position[design.row_of_unit[u]]]
-            eta[f, u] = sample.centre + sample.spread * linear
-    return eta, converged
+    left_out: np.ndarray,
+    penalty: float,
+) -> Solution:
+    """The fit without the folds `left_out`, at one penalty."""
+    loaded, beta, scale, centre, spread, converged = _solve(
+        design, model, y, fold, left_out, penalty
+    )
+    # Cut to float32, as freshly compiled and cached code can differ in the last bit of a float64.
+    beta = beta.astype(np.float32)
+    kept = loaded[beta[loaded] != 0]
+    return Solution(
+        kept - 1, beta[np.append(0, kept)], scale[:, kept - 1], centre, spread, converged
+    )

@@ -1,14 +1,31 @@
 """Learners, and how users name them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 from .._base.errors import InputError, a_few
-from .base import Learner
+from .base import Description, Learner, Settings
+from .elasticnet import ElasticNet
 from .estimator import Estimator
 
 
-def as_learners(learners: Any) -> dict[str, Learner]:
+class Fittable(Protocol):
+    """A scikit-learn estimator, or anything that acts like one."""
+
+    def fit(self, x: Any, y: Any, /) -> object: ...
+
+
+LearnerLike: TypeAlias = Learner | Fittable
+Learners: TypeAlias = LearnerLike | Sequence[LearnerLike] | Mapping[str, LearnerLike]
+# By the "learner" entry of their settings. Any other is an estimator's class name.
+KINDS: dict[str, type[Learner]] = {"elasticnet": ElasticNet}
+
+
+def describe(name: str, settings: Settings) -> Description:
+    return KINDS.get(settings.get("learner", ""), Estimator).describe(name, settings)
+
+
+def as_learners(learners: Learners) -> dict[str, Learner]:
     if isinstance(learners, Mapping):
         named = [(str(name), _as_learner(learner)) for name, learner in learners.items()]
     else:
@@ -24,7 +41,7 @@ def as_learners(learners: Any) -> dict[str, Learner]:
     return dict(named)
 
 
-def _as_learner(learner: Any) -> Learner:
+def _as_learner(learner: object) -> Learner:
     if isinstance(learner, Learner):
         return learner
     predicts = any(hasattr(learner, m) for m in ("predict", "predict_proba", "decision_function"))

@@ -1,29 +1,53 @@
-"""What the fitting engine asks of a learner."""
+"""What the engine asks of a learner: it trains, and the model that it returns predicts."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._data.folds import Splits
+from .._features.table import Features
+
+Settings: TypeAlias = dict[str, Any]  # plain JSON
+Prepared = TypeVar("Prepared")
+
+
+class LearnerFailed(Exception):
+    """A model could not predict. The engine flags that fit, and goes on."""
+
+
+class Model(ABC):
+    @abstractmethod
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        """(variable, unit) from any units' feature values (unit, column), gaps included."""
+
 
 @dataclass(frozen=True)
-class Splits:
-    """Fits to make on one fold map: each leaves out a set of folds."""
+class Constant(Model):
+    """What predicts a variable that is too rare to fit."""
 
-    fold: np.ndarray  # (unit,) from 0
-    group: np.ndarray  # (unit,) from 0
-    left_out: np.ndarray  # (fit, fold) bool
-    repeat: int = 0
+    value: float
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        return np.full((1, len(values)), self.value)
 
 
-class Fitted(NamedTuple):
-    prediction: np.ndarray  # (fit, unit); only left-out units are read
-    status: np.ndarray  # (fit,)
+class Fit(NamedTuple):
+    model: Model | None  # None if it failed
+    status: int | np.ndarray  # of a joint fit, one for each variable
     error: str = ""
 
 
-class Learner(ABC):
+class Description(NamedTuple):
+    """For a methods paragraph: what follows "modelled by", and the works that it cites."""
+
+    text: str
+    references: tuple[str, ...] = ()
+
+
+class Learner(ABC, Generic[Prepared]):
     name: str
     # True when it models presence, False when it models an amount.
     presence: bool
@@ -34,17 +58,41 @@ class Learner(ABC):
         """A rough guess from the number of feature values, used only to size tasks."""
         return 0.003 + 1e-7 * n_values
 
-    def prepare(self, features: np.ndarray) -> Any:
-        """Work on the (unit, column) features that all variables share. It sees no labels."""
-        return features
+    @abstractmethod
+    def prepare(self, features: Features) -> Prepared:
+        """Work that all variables and left-out sets share. It sees no labels."""
 
     @abstractmethod
-    def fit(self, prepared: Any, y: np.ndarray, splits: Splits, seed: int) -> Fitted:
-        """For one variable, make each fit without its folds and predict them."""
+    def settings(self) -> Settings:
+        """Everything that decides its predictions.
+
+        A store resumes only if these equal the stored ones. So a setting that a release did not
+        have must be left out while it has the value at which the learner acts as it did then.
+        """
+
+    @staticmethod
+    def describe(name: str, settings: Settings) -> Description:
+        """From the settings alone, as they are all that a stored ladder keeps of a learner."""
+        kind = settings.get("learner", "")
+        return Description(f"{name} (the estimator {kind}, whose settings the ladder stores)")
+
+
+class SingleLearner(Learner[Prepared]):
+    """Learns each variable by itself."""
 
     @abstractmethod
-    def settings(self) -> dict[str, Any]:
-        """Everything that decides its predictions, as plain JSON."""
+    def train(self, prepared: Prepared, y: np.ndarray, splits: Splits, seed: int) -> Iterator[Fit]:
+        """For y (unit,), one fit without each left-out set. They come together to share work."""
+
+
+class JointLearner(Learner[Prepared]):
+    """Learns all variables at once."""
+
+    @abstractmethod
+    def train(
+        self, prepared: Prepared, y: np.ndarray, training: np.ndarray, group: np.ndarray, seed: int
+    ) -> Fit:
+        """One fit to y (variable, unit), in which all but the `training` units are NaN."""
 
 
 def can_learn(y: np.ndarray, splits: Splits, left_out: np.ndarray, each: int) -> np.ndarray:
@@ -62,10 +110,9 @@ def can_learn(y: np.ndarray, splits: Splits, left_out: np.ndarray, each: int) ->
 
 
 def training_means(y: np.ndarray, splits: Splits) -> np.ndarray:
-    """(fit, unit): what a variable too rare to fit is predicted at."""
+    """(fit,): what a variable too rare to fit is predicted at."""
     seen, means = ~np.isnan(y), np.zeros(len(splits.left_out))
     n_folds = splits.left_out.shape[1]
     count = ~splits.left_out @ np.bincount(splits.fold[seen], minlength=n_folds)
     total = ~splits.left_out @ np.bincount(splits.fold[seen], y[seen], n_folds)
-    np.divide(total, count, out=means, where=count > 0)
-    return np.repeat(means[:, None], len(y), axis=1)
+    return np.divide(total, count, out=means, where=count > 0)

@@ -1,28 +1,43 @@
 """The built-in learner: an elastic net whose penalty is tuned inside the training units."""
 
-import warnings
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from .._base.errors import InputError, check_choice, check_count
 from .._base.labels import seed_from
 from .._base.status import NOT_CONVERGED, OK, TOO_RARE
+from .._data.folds import Splits, inner_folds
+from .._features.table import Features
 from .._kernels import enet
-from .._kernels.folding import deal
-from .base import Fitted, Learner, Splits, can_learn, training_means
+from .base import (
+    Constant,
+    Description,
+    Fit,
+    Learner,
+    Settings,
+    SingleLearner,
+    can_learn,
+    training_means,
+)
+from .linear import LinearModel, Terms, make_design
 
 FAMILIES = {"binomial": enet.BINOMIAL, "gaussian": enet.GAUSSIAN, "poisson": enet.POISSON}
 PATIENCE = 20
 # With fewer outer folds than this, too few would be left to tune the deepest nested fits on.
 FEWEST_SHARED_FOLDS = 8
+REFERENCES = (
+    "Friedman J, Hastie T, Tibshirani R (2010). Regularization paths for generalized linear "
+    "models via coordinate descent. Journal of Statistical Software 33(1), 1-22.",
+    "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. Journal "
+    "of the Royal Statistical Society B 67, 301-320.",
+)
 
 
 @dataclass(frozen=True)
-class ElasticNet(Learner):
+class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
     alpha: float
     squares: bool
     s: str | float
@@ -45,46 +60,50 @@ class ElasticNet(Learner):
     def _model(self) -> enet.Model:
         return enet.Model(FAMILIES[self.family], self.alpha, self.balance, enet.MAX_ACTIVE)
 
-    def settings(self) -> dict[str, Any]:
-        return {"learner": self.name, **asdict(self)}
+    def settings(self) -> Settings:
+        names = "alpha", "squares", "s", "n_inner", "balance", "early_stop", "family"
+        return {"learner": self.name, **{name: getattr(self, name) for name in names}}
+
+    @staticmethod
+    def describe(name: str, settings: Settings) -> Description:
+        rules = {
+            "min": "at the lowest",
+            "1se": "as the largest within one standard error of the lowest",
+        }
+        balanced = settings["balance"] and settings["family"] == "binomial"
+        penalty = f"fixed at {settings['s']}"
+        if settings["s"] in rules:
+            penalty = (
+                f"chosen {rules[settings['s']]} deviance on up to {settings['n_inner']} inner "
+                "folds of the training units"
+            )
+        text = (
+            f"a {settings['family']} elastic net (Zou and Hastie 2005; Friedman et al. 2010) with "
+            f"alpha = {settings['alpha']:g} on the features"
+            f"{' and their squares' * settings['squares']}"
+            f"{', presences weighted to balance absences' * balanced}, and the penalty {penalty}"
+        )
+        return Description(text, REFERENCES)
 
     def shares_folds(self, n_folds: int) -> bool:
         return FEWEST_SHARED_FOLDS <= n_folds <= self.n_inner + 1
 
-    def prepare(self, features: np.ndarray) -> enet.Design:
-        # Plots that share a station or a grid cell have one row of features between them.
-        rows: dict[bytes, int] = {}
-        row_of_unit = np.array([rows.setdefault(row.tobytes(), len(rows)) for row in features])
-        plain = features[np.unique(row_of_unit, return_index=True)[1]].T
-        gaps = np.isnan(plain)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            median = np.nan_to_num(np.nanmedian(plain, axis=1, keepdims=True))
-        # Centring keeps float32 accurate, and scaling by a power of two keeps squares in its range.
-        centred = np.where(gaps, 0.0, plain - median)
-        size = 2.0 ** np.frexp(np.abs(centred).max(axis=1, keepdims=True))[1]
-        centred, twice_median = centred / size, 2 * median / size
-        if self.squares:
-            centred = np.concatenate([centred, centred * (centred + twice_median)])
-            gaps = np.concatenate([gaps, gaps])
-        return enet.Design(
-            np.ascontiguousarray(centred, dtype=np.float32),
-            twice_median.ravel(),
-            np.concatenate([[0], gaps.sum(axis=1).cumsum()]).astype(np.uint32),
-            np.nonzero(gaps)[1].astype(np.uint32),
-            row_of_unit.astype(np.uint32),
-        )
+    def prepare(self, features: Features) -> tuple[Terms, enet.Design]:
+        return make_design(features, self.squares)
 
-    def fit(self, prepared: enet.Design, y: np.ndarray, splits: Splits, seed: int) -> Fitted:
-        penalty, status = self.choose_penalties(prepared, y, splits, seed)
-        prediction, fitted = training_means(y, splits), status != TOO_RARE
-        eta, converged = enet.fit_at(
-            prepared, self._model, y, splits.fold, splits.left_out[fitted], penalty[fitted]
-        )
-        link = {"binomial": expit, "gaussian": np.asarray, "poisson": np.exp}[self.family]
-        with np.errstate(over="ignore"):
-            prediction[fitted] = link(eta)
-        status[np.flatnonzero(fitted)[~converged]] = NOT_CONVERGED
-        return Fitted(prediction, status)
+    def train(
+        self, prepared: tuple[Terms, enet.Design], y: np.ndarray, splits: Splits, seed: int
+    ) -> Iterator[Fit]:
+        terms, design = prepared
+        penalties, statuses = self.choose_penalties(design, y, splits, seed)
+        fits = zip(splits.left_out, penalties, statuses, training_means(y, splits), strict=True)
+        for left_out, penalty, status, mean in fits:
+            if status == TOO_RARE:
+                yield Fit(Constant(mean), TOO_RARE)
+                continue
+            solution = enet.fit_at(design, self._model, y, splits.fold, left_out, penalty)
+            model = LinearModel(self.family, terms, solution)
+            yield Fit(model, status if solution.converged else NOT_CONVERGED)
 
     def choose_penalties(
         self, design: enet.Design, y: np.ndarray, splits: Splits, seed: int
@@ -107,12 +126,9 @@ class ElasticNet(Learner):
     ) -> Splits:
         """One fit on a fold map of its own, in which fold 0 is everything it may not see."""
         training = ~left_out[splits.fold] & ~np.isnan(y)
-        groups, group = np.unique(splits.group[training], return_inverse=True)
-        n_inner, fold = min(self.n_inner, len(groups)), np.zeros(len(y), np.int64)
-        if n_inner:
-            fit_seed = seed_from(seed, np.flatnonzero(left_out))
-            fold[training] = 1 + deal(y[None, training] > 0, group, n_inner, fit_seed)
-        return replace(splits, fold=fold, left_out=np.arange(n_inner + 1)[None] == 0)
+        fit_seed = seed_from(seed, np.flatnonzero(left_out))
+        fold = 1 + inner_folds(y[None], splits.group, training, self.n_inner, fit_seed)
+        return replace(splits, fold=fold, left_out=np.arange(fold.max() + 1)[None] == 0)
 
     def _tune(
         self, design: enet.Design, y: np.ndarray, splits: Splits
@@ -198,6 +214,11 @@ def elasticnet(
     -------
     learner
         To hand to :func:`grain_ladder` or :func:`select_grain`.
+
+    References
+    ----------
+    Zou and Hastie (2005), Journal of the Royal Statistical Society B 67, 301-320.
+    Friedman, Hastie and Tibshirani (2010), Journal of Statistical Software 33(1), 1-22.
 
     Examples
     --------

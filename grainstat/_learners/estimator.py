@@ -1,6 +1,7 @@
 """A scikit-learn estimator as a learner."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,43 @@ import numpy as np
 
 from .._base.labels import digest, seed_from
 from .._base.status import FAILED, NOT_CONVERGED, OK, TOO_RARE
-from .base import Fitted, Learner, Splits, can_learn, training_means
+from .._data.folds import Splits
+from .._features.table import Features
+from .base import (
+    Constant,
+    Fit,
+    LearnerFailed,
+    Model,
+    Settings,
+    SingleLearner,
+    can_learn,
+    training_means,
+)
+from .encoding import Encoder
+
+
+@dataclass(frozen=True)
+class EstimatorModel(Model):
+    encoder: Encoder
+    estimator: Any  # fitted
+    presence: bool
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        numbers = self.encoder.apply(values)
+        try:
+            if not self.presence:
+                predicted = self.estimator.predict(numbers)
+            elif hasattr(self.estimator, "predict_proba"):
+                predicted = self.estimator.predict_proba(numbers)[:, 1]
+            else:
+                predicted = self.estimator.decision_function(numbers)
+            return np.asarray(predicted, np.float64).reshape(1, len(values))
+        except Exception as fault:  # any estimator may raise anything
+            raise LearnerFailed(f"{type(fault).__name__}: {fault}") from fault
 
 
 @dataclass
-class Estimator(Learner):
+class Estimator(SingleLearner[Features]):
     estimator: Any
 
     def __post_init__(self) -> None:
@@ -25,25 +58,31 @@ class Estimator(Learner):
     def seconds_per_fit(self, n_values: int) -> float:
         return 0.02 + 1e-7 * n_values
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         return _describe(self.estimator)
 
-    def fit(self, prepared: np.ndarray, y: np.ndarray, splits: Splits, seed: int) -> Fitted:
-        prediction, error = training_means(y, splits), ""
-        status = np.where(can_learn(y, splits, splits.left_out, 1), OK, TOO_RARE)
-        for i in np.flatnonzero(status == OK):
-            held = splits.left_out[i][splits.fold]
-            training = ~held & ~np.isnan(y)
-            features = _filled(prepared, training)
-            try:
-                model = self._fresh(seed_from(seed, np.flatnonzero(splits.left_out[i])))
-                model.fit(features[training], y[training].astype(int if self.presence else float))
-                prediction[i, held] = self._predict(model, features[held])
-                if _ran_out_of_iterations(model):
-                    status[i] = NOT_CONVERGED
-            except Exception as fault:  # any learner may raise anything; the ladder reports it
-                status[i], error = FAILED, error or f"{type(fault).__name__}: {fault}"
-        return Fitted(prediction, status, error)
+    def prepare(self, features: Features) -> Features:
+        return features
+
+    def train(self, prepared: Features, y: np.ndarray, splits: Splits, seed: int) -> Iterator[Fit]:
+        learnable, means = can_learn(y, splits, splits.left_out, 1), training_means(y, splits)
+        for f, left_out in enumerate(splits.left_out):
+            if not learnable[f]:
+                yield Fit(Constant(means[f]), TOO_RARE)
+                continue
+            training = ~splits.held(f) & ~np.isnan(y)
+            yield self._fit(prepared, y, training, seed_from(seed, np.flatnonzero(left_out)))
+
+    def _fit(self, features: Features, y: np.ndarray, training: np.ndarray, seed: int) -> Fit:
+        values = features.values[training]
+        encoder = Encoder.of(features.columns, values)
+        try:
+            fitted = self._fresh(seed)
+            fitted.fit(encoder.apply(values), y[training].astype(int if self.presence else float))
+            status = NOT_CONVERGED if _ran_out_of_iterations(fitted) else OK
+        except Exception as fault:  # any estimator may raise anything; the ladder reports it
+            return Fit(None, FAILED, f"{type(fault).__name__}: {fault}")
+        return Fit(EstimatorModel(encoder, fitted, self.presence), status)
 
     def _fresh(self, seed: int) -> Any:
         from sklearn.base import clone
@@ -57,13 +96,6 @@ class Estimator(Learner):
         }
         return model.set_params(**unseeded) if unseeded else model
 
-    def _predict(self, model: Any, features: np.ndarray) -> np.ndarray:
-        if not self.presence:
-            return np.ravel(model.predict(features))
-        if hasattr(model, "predict_proba"):
-            return model.predict_proba(features)[:, 1]
-        return model.decision_function(features)
-
 
 def _ran_out_of_iterations(model: Any) -> bool:
     """Read from the model, as catching its warning is not safe among threads."""
@@ -73,15 +105,6 @@ def _ran_out_of_iterations(model: Any) -> bool:
     if not limit or limit < 0 or used is None or hasattr(last, "n_trees_per_iteration_"):
         return False
     return bool(np.max(used) >= limit)
-
-
-def _filled(features: np.ndarray, training: np.ndarray) -> np.ndarray:
-    """Gaps take their column's mean over the training units, or 0 where these have none."""
-    gaps = np.isnan(features)
-    if not gaps.any():
-        return features
-    seen = (~gaps[training]).sum(axis=0)
-    return np.where(gaps, np.nansum(features[training], axis=0) / np.maximum(seen, 1), features)
 
 
 def _describe(value: Any) -> Any:

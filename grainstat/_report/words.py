@@ -8,13 +8,11 @@ import xarray as xr
 from .._base.errors import a_few
 from .._base.status import FAILED, NOT_CONVERGED, TOO_RARE
 from .._base.version import __version__
+from .._inference.intervals import INTERVALS, WIDTHS
 from .._ladder.schema import settings_of
+from .._learners import describe
 
 SOURCES = {
-    "Zou and Hastie": "Zou H, Hastie T (2005). Regularization and variable selection via the "
-    "elastic net. Journal of the Royal Statistical Society B 67, 301-320.",
-    "Friedman et al.": "Friedman J, Hastie T, Tibshirani R (2010). Regularization paths for "
-    "generalized linear models via coordinate descent. Journal of Statistical Software 33(1).",
     "Nadeau and Bengio": "Nadeau C, Bengio Y (2003). Inference for the generalization error. "
     "Machine Learning 52, 239-281.",
     "Bates et al.": "Bates S, Hastie T, Tibshirani R (2024). Cross-validation: what does it "
@@ -22,21 +20,6 @@ SOURCES = {
     "119(546).",
     "Allouche et al.": "Allouche O, Tsoar A, Kadmon R (2006). Assessing the accuracy of "
     "species distribution models. Journal of Applied Ecology 43, 1223-1232.",
-}
-_NEW_SAMPLE = (
-    "Each interval is for the mean difference over these species that the two procedures would "
-    "show on a new sample of units like these"
-)
-MEANINGS = {
-    "folds": f"{_NEW_SAMPLE}, estimated from the spread between folds.",
-    "nested_cv": f"{_NEW_SAMPLE}, estimated by nested cross-validation.",
-    "variables": "Each interval is for other species on these same units. Species share their "
-    "units, so it overstates the evidence about a new sample.",
-}
-WIDTHS = {
-    "pooled": "its variance averaged with that of Nadeau and Bengio (2003) and read as Student's t",
-    "bates": "at the paper's width",
-    "corrected": "widened for the spread of its bias correction",
 }
 
 
@@ -85,7 +68,8 @@ def verdict(comparison: xr.Dataset) -> list[str]:
 def interval_meaning(comparison: xr.Dataset) -> str:
     n_pairs, percent = comparison.sizes["contrast"], f"{100 * comparison.attrs['level']:g}%"
     held = f"The {n_pairs} intervals hold together" if n_pairs > 1 else "It holds"
-    return f"{MEANINGS[comparison['interval'].values[0]]} {held} with about {percent} confidence."
+    meaning = INTERVALS[comparison["interval"].values[0]].meaning
+    return f"{meaning} {held} with about {percent} confidence."
 
 
 def omissions(ladder: xr.Dataset, scores: xr.DataArray) -> list[str]:
@@ -124,32 +108,8 @@ def omissions(ladder: xr.Dataset, scores: xr.DataArray) -> list[str]:
     return notes
 
 
-def _learner(name: str, settings: dict[str, Any]) -> str:
-    if settings.get("learner") != "elasticnet":
-        return (
-            f"{name} (the estimator {settings.get('learner', '')}, whose settings the ladder "
-            "stores)"
-        )
-    rules = {
-        "min": "at the lowest",
-        "1se": "as the largest within one standard error of the lowest",
-    }
-    balanced = settings["balance"] and settings["family"] == "binomial"
-    penalty = f"fixed at {settings['s']}"
-    if settings["s"] in rules:
-        penalty = (
-            f"chosen {rules[settings['s']]} deviance on up to {settings['n_inner']} inner folds "
-            "of the training units"
-        )
-    return (
-        f"a {settings['family']} elastic net (Zou and Hastie 2005; Friedman et al. 2010) with "
-        f"alpha = {settings['alpha']:g} on the features{' and their squares' * settings['squares']}"
-        f"{', presences weighted to balance absences' * balanced}"
-        f", and the penalty {penalty}"
-    )
-
-
-def _fitting(ladder: xr.Dataset) -> list[str]:
+def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
+    """Sentences, and the works that they cite."""
     stored, sentences = settings_of(ladder).get("arms", {}), []
     arms = {label: stored[label] for label in ladder["arm"].values if label in stored}
     outside = [label for label in ladder["arm"].values if label not in arms]
@@ -176,18 +136,21 @@ def _fitting(ladder: xr.Dataset) -> list[str]:
             f"with under {' or '.join(shares)} of its readings was treated as missing, and "
             "filled with the mean of the training units."
         )
-    if learners := dict.fromkeys(_learner(arm["name"], arm["learner"]) for arm in fitted.values()):
-        sentences.append(f"Each species was modelled by {'; and by '.join(learners)}.")
+    learners = dict.fromkeys(describe(arm["name"], arm["learner"]) for arm in fitted.values())
+    if learners:
+        sentences.append(
+            f"Each species was modelled by {'; and by '.join(d.text for d in learners)}."
+        )
     if outside:
         sentences.append(f"The models of {_listed(outside)} were fitted elsewhere.")
-    return sentences
+    return sentences, {work for learner in learners for work in learner.references}
 
 
 def methods(
     ladder: xr.Dataset, metric: str, comparison: xr.Dataset | None
 ) -> tuple[str, list[str]]:
     """The paragraph, and its references."""
-    settings, sizes, sentences = settings_of(ladder), ladder.sizes, _fitting(ladder)
+    settings, sizes, (sentences, works) = settings_of(ladder), ladder.sizes, _fitting(ladder)
     design = f"Performance was estimated for {sizes['variable']:,} species"
     design += f" by {sizes['fold']}-fold cross-validation"
     if "unit" in sizes:
@@ -200,14 +163,9 @@ def methods(
         "folds and then over species."
     )
     if comparison is not None:
-        width = settings.get("width", "")
-        how = {
-            "variables": "Student's t across species",
-            "folds": "Student's t across folds with the variance correction of Nadeau and "
-            "Bengio (2003)",
-            "nested_cv": "nested cross-validation (Bates et al. 2024) with "
-            f"{sizes.get('repeat')} repeat(s), {WIDTHS.get(width, '')}",
-        }[comparison["interval"].values[0]]
+        how = INTERVALS[comparison["interval"].values[0]].method.format(
+            repeats=sizes.get("repeat"), width=WIDTHS.get(settings.get("width", ""), "")
+        )
         n_pairs = int(comparison["interval_p"].count())
         sentences.append(
             "Arms were compared on the cells that both scored, with "
@@ -220,4 +178,4 @@ def methods(
             )
     version = ladder.attrs.get("grainstat_version", __version__)
     text = " ".join([*sentences, f"The analysis used grainstat {version}."])
-    return text, [source for cited_as, source in sorted(SOURCES.items()) if cited_as in text]
+    return text, sorted(works | {work for cited_as, work in SOURCES.items() if cited_as in text})

@@ -1,10 +1,7 @@
 """Choose an arm inside each training set, so that the choice itself is cross-validated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,18 +9,20 @@ import xarray as xr
 from .._base.errors import InputError, check_choice, check_count, warn
 from .._base.labels import seed_from
 from .._base.status import FAILED
+from .._base.types import FeatureSets, PerUnit, Response
+from .._data.folds import inner_folds
 from .._engine.arms import Arm, warn_of_filling
-from .._engine.plan import Plan, check_size, fit_block
-from .._engine.tasks import Job, run
+from .._engine.crossval import CrossValidation, leave_out_folds
+from .._engine.jobs import Job, run, run_in_memory
+from .._engine.plan import Outcome, Results, check_size
 from .._inference.contrast import paired_contrast
-from .._kernels import slots
-from .._kernels.folding import deal
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
 from .._ladder.checks import like, need_predictions, warn_of_bad_fits
+from .._ladder.fineness import fineness
 from .._ladder.reuse import combine_ladders
 from .._ladder.schema import DEFAULT_WIDTH, NESTED, ArmInfo, arm_coords
-from .._learners.base import Fitted, Learner, Splits
-from .ladder import announce, fit_in_memory
+from .._learners import Learners
+from .._scoring.metrics import Metrics
 from .study import Study, make_study
 
 RULES = ("argmax", "coarsest_adequate")
@@ -31,15 +30,15 @@ SELECTED = "selected"
 
 
 def select_grain(
-    x: Any,
-    y: Any,
-    learners: Any,
-    folds: Any = None,
+    x: FeatureSets,
+    y: Response,
+    learners: Learners,
+    folds: PerUnit | None = None,
     *,
     n_inner: int = 5,
     choose: str = "argmax",
     compare: xr.Dataset | None = None,
-    metrics: Any = ("roc_auc", "tss"),
+    metrics: Metrics = ("roc_auc", "tss"),
     interval: str = "folds",
     repeats: int = 1,
     width: str = DEFAULT_WIDTH,
@@ -72,6 +71,11 @@ def select_grain(
         ``ladder`` has the one arm ``"selected"``. ``selection`` has what each fold ``chosen``, and
         each candidate's ``inner_score`` and ``inner_se``. With `compare` there is ``contrast``.
 
+    Raises
+    ------
+    InputError
+        As :func:`grain_ladder` does, and if `compare` has other units, observations or folds.
+
     Examples
     --------
     >>> result = gs.select_grain(x, y, gs.elasticnet(s=0.05), gs.fold_map(y, v=3), verbose=False)
@@ -93,12 +97,12 @@ def select_grain(
     chosen = _choose(sign * level, se, arms, choose)
     described = {"choose": choose, "n_inner": n_inner}
     described["candidates"] = {arm.info.label: arm.settings for arm in arms}
-    learner = _Chosen([arm.learner for arm in arms], chosen)
-    arm = Arm(ArmInfo(SELECTED, "", SELECTED), [a.features for a in arms], learner, described)
-    ladder = fit_in_memory(study, [arm], size, verbose)
+    what = study.in_words(1) if verbose else None
+    results = run_in_memory([Job(study.plan, arms, chosen)], study.y, size, what)
+    ladder = study.ladder([ArmInfo(SELECTED, "", SELECTED)], {SELECTED: described}, results)
     warn_of_bad_fits(ladder)
 
-    outer = slots.distinct_fits(study.plan.n_folds, study.plan.depth)[1][:, 0]
+    outer = study.plan.fit_of[:, 0]
     candidates = xr.Dataset(coords=arm_coords([a.info for a in arms])).rename(arm="candidate")
     selection = candidates.assign(
         chosen=("fold", candidates["candidate"].values[chosen[0, outer]]),
@@ -123,7 +127,7 @@ def _joined(ladder: xr.Dataset, compare: xr.Dataset) -> xr.Dataset:
 
 def _check_comparable(compare: xr.Dataset, study: Study) -> None:
     """Before fitting, not after."""
-    empty = study.ladder([], {}, study.placeholders(0))
+    empty = study.template([], {})
     compare = like(need_predictions(compare, "compare="), empty)
     if study.plan.depth > 1 and not (
         compare.sizes.get("slot") == empty.sizes["slot"]
@@ -138,58 +142,40 @@ def _check_comparable(compare: xr.Dataset, study: Study) -> None:
         raise InputError(f"The compare= ladder already has an arm {SELECTED!r}. Rename it.")
 
 
-def _inner_scores(
-    prepared: Any, learner: Learner, plan: Plan, y: np.ndarray, names: np.ndarray, held: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The outer folds take part as units that were never observed."""
-    block = fit_block(prepared, learner, plan, np.where(held, np.nan, y), names)
-    return {"scores": block[plan.metrics[0].name], "failed": block["fit_status"] == FAILED}
+class _InnerScores(CrossValidation):
+    """Returns no predictions, which for all inner folds together would be very many."""
+
+    def gather(self, y: np.ndarray, outcomes: list[list[list[Outcome]]]) -> Results:
+        results = super().gather(y, outcomes)
+        return {"scores": results[self.metrics[0].name], "status": results["fit_status"]}
+
+
+def _inner_plan(study: Study, r: int, f: int, n_inner: int) -> _InnerScores:
+    """Cross-validation inside the training set of the outer plan's fit `f` on fold map `r`."""
+    outer = study.plan.splits[r]
+    held, seed = outer.held(f), seed_from(study.plan.seed, r, np.flatnonzero(outer.left_out[f]))
+    fold = inner_folds(study.y.values, outer.group, ~held, n_inner, seed)
+    if fold.max() < 1:
+        raise InputError("A training set holds one group, which cannot be split. Use more folds.")
+    splits = leave_out_folds([np.maximum(fold, 0)], outer.group, 1)
+    return _InnerScores(splits, seed, 1, study.plan.metrics[:1], study.plan.presence, hidden=held)
 
 
 def _inner_levels(
     study: Study, arms: Sequence[Arm], n_inner: int, size: int, verbose: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's inner level and its standard error, as (repeat, outer fit, candidate)."""
-    plan, all_splits, jobs = study.plan, study.plan.splits(), []
-    shape = len(all_splits), len(all_splits[0].left_out), len(arms)
-    scores = np.full((*shape, study.y.sizes["variable"], n_inner), np.nan)
-    failed = set()
-
-    def receive(at: tuple[int, int, int], rows: slice, block: dict[str, np.ndarray]) -> None:
-        scores[*at, rows, : block["scores"].shape[1]] = block["scores"]
-        if block["failed"].any():
+    shape = len(study.plan.splits), len(study.plan.splits[0].left_out), len(arms)
+    plans = [_inner_plan(study, r, f, n_inner) for r, f in np.ndindex(shape[:2])]
+    what = f"inner folds of {len(arms)} candidate(s), before the chosen are refitted"
+    jobs = [Job(plan, [arm]) for plan in plans for arm in arms]
+    by_job = run(jobs, study.y, size, what if verbose else None)
+    scores, failed = np.full((*shape, study.y.sizes["variable"], n_inner), np.nan), set()
+    for at, blocks in zip(np.ndindex(shape), by_job, strict=True):
+        cells = np.concatenate([block["scores"] for block in blocks])
+        scores[*at, :, : cells.shape[1]] = cells
+        if any((block["status"] == FAILED).any() for block in blocks):
             failed.add(arms[at[2]].info.label)
-
-    for r, f in np.ndindex(shape[:2]):
-        left_out = all_splits[r].left_out[f]
-        held = left_out[all_splits[r].fold]
-        groups, group = np.unique(plan.group[~held], return_inverse=True)
-        if len(groups) < 2:
-            raise InputError(
-                "A training set holds one group, which cannot be split. Use more folds."
-            )
-        fold, seed = (
-            np.zeros(len(held), np.int64),
-            seed_from(plan.seed, r, np.flatnonzero(left_out)),
-        )
-        fold[~held] = deal(study.y.values[:, ~held] > 0, group, min(n_inner, len(groups)), seed)
-        inner = replace(plan, fold_maps=fold[None], depth=1, metrics=plan.metrics[:1], seed=seed)
-        jobs += [
-            Job(
-                _inner_scores,
-                arm,
-                inner,
-                (y, names, held),
-                len(y) * inner.n_folds,
-                partial(receive, (r, f, c), rows),
-            )
-            for c, arm in enumerate(arms)
-            for rows, y, names in study.blocks(size)
-        ]
-    announce(
-        jobs, f"inner folds of {len(arms)} candidate(s), before the chosen are refitted", verbose
-    )
-    run(jobs, verbose)
     if failed:
         warn(
             f"Inner fits failed for {sorted(failed)}. Candidates are compared on the cells all "
@@ -216,29 +202,7 @@ def _choose(merit: np.ndarray, se: np.ndarray, arms: Sequence[Arm], rule: str) -
     if rule == "argmax":
         return best
     bar = np.take_along_axis(merit - np.nan_to_num(se), best[..., None], -1)
-    n_bins = np.where(merit >= bar, [arm.info.n_bins for arm in arms], np.inf)
-    return first_best(np.where(n_bins == n_bins.min(axis=-1, keepdims=True), merit, -np.inf))
-
-
-@dataclass
-class _Chosen(Learner):
-    """Makes each fit with the candidate that its training set chose."""
-
-    learners: list[Learner]
-    chosen: np.ndarray  # (repeat, fit)
-
-    def settings(self) -> dict[str, Any]:
-        return {"candidates": [learner.settings() for learner in self.learners]}
-
-    def prepare(self, features: Any) -> dict[int, Any]:
-        return {c: self.learners[c].prepare(features[c]) for c in np.unique(self.chosen)}
-
-    def fit(self, prepared: Any, y: np.ndarray, splits: Splits, seed: int) -> Fitted:
-        chosen, error = self.chosen[splits.repeat], ""
-        prediction, status = np.empty((len(chosen), len(y))), np.empty(len(chosen), int)
-        for c in np.unique(chosen):
-            own = replace(splits, left_out=splits.left_out[chosen == c])
-            fitted = self.learners[c].fit(prepared[c], y, own, seed)
-            prediction[chosen == c], status[chosen == c] = fitted.prediction, fitted.status
-            error = error or fitted.error
-        return Fitted(prediction, status, error)
+    infos, n_columns = [arm.info for arm in arms], [len(arm.features.columns) for arm in arms]
+    ranks = fineness([i.n_bins for i in infos], [i.grain for i in infos], n_columns)
+    adequate = np.where(merit >= bar, ranks, np.inf)
+    return first_best(np.where(adequate == adequate.min(axis=-1, keepdims=True), merit, -np.inf))

@@ -1,67 +1,74 @@
 """A study: the checked inputs, and the plan of fits that they call for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from .._base.errors import InputError, check_choice, check_count
+from .._base.errors import InputError, Option, check_choice, check_count
 from .._base.labels import seed_from
+from .._base.types import FeatureSets, PerUnit, Response
 from .._data.folds import Folds, as_folds
 from .._data.response import as_response, response_kind
 from .._engine.arms import Arm, check_arms, make_arms
-from .._engine.plan import Plan
+from .._engine.crossval import CrossValidation, leave_out_folds
+from .._engine.plan import Results, check_fits
 from .._inference.intervals import INTERVALS
+from .._kernels import slots
 from .._kernels.folding import deal
 from .._ladder.schema import DEPTHS, ArmInfo, assemble
-from .._scoring.metrics import as_metrics
+from .._learners import Learners
+from .._learners.base import Settings
+from .._scoring.metrics import Metrics, as_metrics
 
 
 @dataclass(frozen=True)
 class Study:
     y: xr.DataArray
     folds: Folds
-    plan: Plan
-    settings: dict[str, Any]
+    plan: CrossValidation
+    settings: Settings
 
     def block_size(self, arms: Sequence[Arm], given: int | None) -> int:
         n_variables = self.y.sizes["variable"]
         if given is not None:
             check_count("block_size", given, 1)
             return min(int(given), n_variables)
-        quickest = min(arm.learner.seconds_per_fit(arm.features.size) for arm in arms)
+        quickest = min(arm.learner.seconds_per_fit(arm.features.values.size) for arm in arms)
         return self.plan.block_size(quickest, n_variables)
 
-    def blocks(self, size: int) -> list[tuple[slice, np.ndarray, np.ndarray]]:
-        """Each block's rows, observations and variable names."""
-        values, names = self.y.values, self.y["variable"].values
-        rows = [slice(start, start + size) for start in range(0, len(names), size)]
-        return [(block, values[block], names[block]) for block in rows]
+    def in_words(self, n_arms: int) -> str:
+        return (
+            f"{n_arms} arm(s) x {self.y.sizes['variable']:,} variable(s) x "
+            f"{self.plan.fits_per_variable} set(s) of left-out folds"
+        )
 
     def ladder(
-        self, arms: Sequence[ArmInfo], described: dict[str, Any], results: dict[str, Any]
+        self, arms: Sequence[ArmInfo], described: Mapping[str, Settings], results: Results
     ) -> xr.Dataset:
         if self.plan.depth > 1:
-            results = {**results, "nested_fold": self.plan.fold_maps + 1}
+            fold_maps = np.array([splits.fold for splits in self.plan.splits])
+            results = {**results, "nested_fold": fold_maps + 1}
         settings = {**self.settings, "arms": described}
         return assemble(self.y, self.folds, arms, self.plan.metrics, results, settings)
 
-    def placeholders(self, n_arms: int) -> dict[str, np.ndarray]:
-        """Results of the right shape that take no memory."""
-        return {
-            name: np.broadcast_to(np.zeros((), dtype), (n_arms, self.y.sizes["variable"], *shape))
+    def template(self, arms: Sequence[ArmInfo], described: Mapping[str, Settings]) -> xr.Dataset:
+        """The ladder before any fit: its results have their shapes, and take no memory."""
+        lead = len(arms), self.y.sizes["variable"]
+        results = {
+            name: np.broadcast_to(np.zeros((), dtype), (*lead, *shape))
             for name, (shape, dtype) in self.plan.outputs().items()
         }
+        return self.ladder(arms, described, results)
 
 
 def make_study(
-    x: Any,
-    y: Any,
-    learners: Any,
-    folds: Any,
-    metrics: Any,
+    x: FeatureSets,
+    y: Response,
+    learners: Learners,
+    folds: PerUnit | None,
+    metrics: Metrics,
     interval: str,
     repeats: int,
     width: str,
@@ -72,8 +79,14 @@ def make_study(
     check_choice("width", width, DEPTHS)
     check_count("repeats", repeats, 1)
     check_count("seed", seed, 0)
-    if repeats > 1 and interval != "nested_cv":
-        raise InputError("repeats= applies to nested cross-validation. Add interval='nested_cv'.")
+    nested = INTERVALS[interval].nested
+    if repeats > 1 and not nested:
+        raise InputError(
+            Option("repeats"),
+            " applies to nested cross-validation. Add ",
+            Option("interval", "nested_cv"),
+            ".",
+        )
     response, scorers = as_response(y), as_metrics(metrics)
     arms = make_arms(x, response, learners)
     presence = response_kind(
@@ -81,17 +94,20 @@ def make_study(
     )
     check_arms(arms, scorers, response)
     checked = as_folds(folds, response, seed)
-    depth = DEPTHS[width] if interval == "nested_cv" else 1
+    depth = DEPTHS[width] if nested else 1
     if checked.n_folds <= depth:
         raise InputError(
-            f"Nested cross-validation with width={width!r} needs at least {depth + 1} folds, and "
-            f"there are {checked.n_folds}. Use gs.fold_map(y, v=10)."
+            "Nested cross-validation with ",
+            Option("width", width),
+            f" needs at least {depth + 1} folds, and there are {checked.n_folds}. Use more folds.",
         )
+    check_fits(repeats * slots.n_fits(checked.n_folds, depth))
     further = [
         deal(response.values > 0, checked.group, checked.n_folds, seed_from("repeat", seed, r))
         for r in range(1, repeats)
     ]
-    plan = Plan(np.stack([checked.fold, *further]), checked.group, depth, scorers, presence, seed)
+    splits = leave_out_folds([checked.fold, *further], checked.group, depth)
+    plan = CrossValidation(splits, seed, depth, scorers, presence)
     settings = {
         "source": "fits",
         "seed": int(seed),
@@ -100,5 +116,5 @@ def make_study(
     if depth > 1:
         settings |= {"width": width, "repeats": int(repeats)}
     study = Study(response, checked, plan, settings)
-    study.ladder([], {}, study.placeholders(0))  # refuses a metric's name now, not after fitting
+    study.template([], {})  # refuses a metric's name now, not after fitting
     return study, arms

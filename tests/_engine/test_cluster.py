@@ -1,5 +1,6 @@
 """Real `dask scheduler` and `dask worker` processes on 127.0.0.1."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -18,9 +19,6 @@ from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_info
 
 import grainstat as gs
-from grainstat._engine.plan import fit_block
-from grainstat._engine.tasks import Job, build_graph
-from grainstat._workflows.study import make_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::grainstat.GrainstatWarning")
 N_BLOCKS, FITS_PER_BLOCK = 16, 4
@@ -220,14 +218,23 @@ def test_the_command_line_fits_on_a_scheduler(cluster, tmp_path):
     assert gs.load(tmp_path / "ladder.zarr")["tss"].notnull().all()
 
 
-def test_features_enter_the_graph_once_for_each_grain():
-    x, y = small_study()
-    learners = {"a": MeanDifference(), "b": gs.elasticnet()}
-    study, arms = make_study(x, y, learners, None, "tss", "folds", 1, "bates", 1)
-    graph, _ = build_graph(
-        [Job(fit_block, arm, study.plan, (), 1) for arm in arms for _ in range(5)]
-    )
-    assert sum(name.startswith("features") for name, _ in graph) == 2
+def test_a_scheduler_that_only_returns_results(cluster, study, ladder):
+    x, y, folds = study
+    with dask.config.set(scheduler=functools.partial(cluster.client.get, retries=2)):
+        xr.testing.assert_identical(fit(x, y, folds=folds, interval="nested_cv"), ladder)
+
+
+def test_fitting_inside_tasks_that_hold_every_thread(cluster, study, ladder):
+    x, y, folds = study
+    cluster.client.wait_for_workers(2, timeout=120)
+    futures = [
+        cluster.client.submit(
+            fit, x, y, None, folds, interval="nested_cv", workers=[worker], pure=False
+        )
+        for worker in cluster.client.nthreads()
+    ]
+    for future in futures:
+        xr.testing.assert_identical(future.result(timeout=120), ladder)
 
 
 def test_blas_runs_on_one_thread_inside_a_fit_only():

@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TESTS, fit, small_study
+from helpers import TESTS, fit, predict_all, prepare, small_study
 
 import grainstat as gs
+from grainstat._data.folds import Splits
 from grainstat._kernels import enet
-from grainstat._learners.base import Splits
 
 CASES = json.loads((TESTS / "data" / "glmnet.json").read_text())
 IDS = [f"{case['family']}-{2 * len(case['x']) // 70} columns" for case in CASES]
@@ -23,12 +23,10 @@ def test_fixed_penalties_match_glmnet(case):
     x, y = arrays(case)
     for expected in case["fits"]:
         learner = gs.elasticnet(expected["alpha"], s=expected["s"], family=case["family"])
-        fitted = learner.fit(learner.prepare(x), y, FIRST_FOLD, 1)
-        assert fitted.status[0] == 0
+        status, prediction = predict_all(learner, x, y, FIRST_FOLD)
+        assert status == 0
         relative = 0 if case["family"] == "binomial" else 1e-3
-        np.testing.assert_allclose(
-            fitted.prediction[0, ::10], expected["prediction"], relative, 1e-3
-        )
+        np.testing.assert_allclose(prediction[::10], expected["prediction"], relative, 1e-3)
 
 
 @pytest.mark.parametrize("case", CASES, ids=IDS)
@@ -36,7 +34,7 @@ def test_fixed_penalties_match_glmnet(case):
 def test_tuned_penalty_is_within_a_grid_step_of_cv_glmnet(case, rule):
     x, y = arrays(case)
     learner = gs.elasticnet(s=rule, family=case["family"], early_stop=False)
-    penalty, _ = learner.choose_penalties(learner.prepare(x), y, FIRST_FOLD, 1)
+    penalty, _ = learner.choose_penalties(prepare(learner, x)[1], y, FIRST_FOLD, 1)
     step = np.log(1e2 if x.shape[1] == 40 else 1e4) / 99
     assert abs(np.log(penalty[0] / case[rule])) < 1.01 * step
 
@@ -48,8 +46,8 @@ def test_gaps_and_repeated_rows_give_the_fit_to_the_filled_table():
     filled = np.where(np.isnan(x), np.nanmean(x[FIRST_FOLD.fold != 0], axis=0), x)
     filled += np.random.default_rng(0).normal(size=x.shape) * 1e-9  # no two rows alike
     learner = gs.elasticnet(s=0.01)
-    ours, plain = (learner.fit(learner.prepare(v), y, FIRST_FOLD, 1) for v in (x, filled))
-    np.testing.assert_allclose(ours.prediction, plain.prediction, atol=1e-4)
+    ours, plain = (predict_all(learner, v, y, FIRST_FOLD)[1] for v in (x, filled))
+    np.testing.assert_allclose(ours, plain, atol=1e-4)
 
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
@@ -59,8 +57,8 @@ def test_units_of_measure_and_constant_columns_do_not_matter(scale):
         gs.elasticnet(s=0.01),
         np.column_stack([x * scale, np.full(70, 0.1), x[:, 0] * np.nan]),
     )
-    first, second = (learner.fit(learner.prepare(v), y, FIRST_FOLD, 1) for v in (x, other))
-    np.testing.assert_allclose(first.prediction, second.prediction, atol=1e-4)
+    first, second = (predict_all(learner, v, y, FIRST_FOLD)[1] for v in (x, other))
+    np.testing.assert_allclose(first, second, atol=1e-4)
 
 
 @pytest.mark.parametrize("alpha", [0, 0.5, 1])

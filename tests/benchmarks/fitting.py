@@ -6,11 +6,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from common import BIRDS, GRAINS, birds, cpu, row, simulated
 from scipy.stats import gmean
 
 import grainstat as gs
-from grainstat._learners.base import Splits
+from grainstat._data.folds import Splits
+from grainstat._features.table import features_of
 
 
 def cv_glmnet(features, y, fold, held):
@@ -41,7 +43,10 @@ def compare(name, study, n_species, n_folds_each):
             gs.grain_ladder, arguments[0], y.iloc[:, ::3], whole_path, folds, verbose=False
         )
         features = x[grain]["value"].sel(unit=ladder["unit"]).values[..., 0]
-        fold, design = ladder["unit_fold"].values - 1, learner.prepare(features)
+        fold, design = (
+            ladder["unit_fold"].values - 1,
+            learner.prepare(features_of(pd.DataFrame(features), grain))[1],
+        )
         splits, seconds, steps, aucs = Splits(fold, fold, np.eye(10, dtype=bool)), [], [], []
         step = np.log(1e2 if 2 * features.shape[1] > 0.9 * len(fold) else 1e4) / 99
         for v, observed in enumerate(ladder["observed"].values):

@@ -18,6 +18,6 @@ def main():
         with cProfile.Profile() as profile:
             cpu(*arguments, verbose=False)
         times = pstats.Stats(profile).get_stats_profile()
-        kernels = enet.inner_deviance, enet.fit_at
+        kernels = enet.inner_deviance, enet._solve
         shares = [times.func_profiles[k.__name__].tottime / times.total_tt for k in kernels]
         row(grain, *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))))

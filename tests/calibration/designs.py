@@ -8,13 +8,21 @@ from scipy.special import expit
 
 import grainstat as gs
 from grainstat._base.labels import seed_from
-from grainstat._learners.base import Fitted, Learner
+from grainstat._learners.base import Fit, Model, SingleLearner
 
 N_COLUMNS = 8
 N_NEW = 5000
 
 
-class Ridge(Learner):
+@dataclass
+class Plane(Model):
+    beta: np.ndarray
+
+    def predict(self, values):
+        return (self.beta[0] + values @ self.beta[1:])[None]
+
+
+class Ridge(SingleLearner):
     """Least squares with a fixed penalty. All fits of a fold map share their per-fold sums."""
 
     name, presence = "ridge", True
@@ -23,17 +31,17 @@ class Ridge(Learner):
         return {"learner": "ridge"}
 
     def prepare(self, features):
-        return np.column_stack([np.ones(len(features)), features]), {}
+        return np.column_stack([np.ones(len(features.values)), features.values]), {}
 
-    def fit(self, prepared, y, splits, seed):
-        x, inverses = prepared
+    def train(self, prepared, y, splits, seed):
+        (x, inverses), key = prepared, (splits.fold.tobytes(), splits.left_out.tobytes())
         training = ~splits.left_out[:, splits.fold]
-        if splits.repeat not in inverses:
+        if key not in inverses:
             in_fold = [x[splits.fold == k] for k in range(splits.left_out.shape[1])]
             gram = np.tensordot(~splits.left_out, [part.T @ part for part in in_fold], 1)
-            inverses[splits.repeat] = np.linalg.inv(gram + np.diag([0] + [10.0] * N_COLUMNS))
-        beta = inverses[splits.repeat] @ (training @ (x * np.nan_to_num(y)[:, None]))[..., None]
-        return Fitted(beta[..., 0] @ x.T, np.zeros(len(training), int))
+            inverses[key] = np.linalg.inv(gram + np.diag([0] + [10.0] * N_COLUMNS))
+        beta = inverses[key] @ (training @ (x * np.nan_to_num(y)[:, None]))[..., None]
+        return (Fit(Plane(row), 0) for row in beta[..., 0])
 
 
 @dataclass(frozen=True)

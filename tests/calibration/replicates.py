@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 
 import grainstat as gs
 from grainstat._base.labels import natural_codes, seed_from
+from grainstat._data.folds import Splits
+from grainstat._features.table import features_of
 from grainstat._inference import nested as reading
 from grainstat._kernels import nested, paired
-from grainstat._learners.base import Splits
 from grainstat._scoring.metrics import BUILT_IN
 
 METRICS = ("roc_auc", "tss")
@@ -25,14 +26,13 @@ CACHE = Path(__file__).parents[2] / "build" / "calibration"
 def new_sample_scores(design, x, y, ladder, rng, noises=None, metrics=METRICS):
     """(metric, arm, variable): the models fitted on the whole study, scored on new units."""
     new_x, new_y, _ = design.sample(N_NEW, rng, noises)
-    fold = np.concatenate([ladder["unit_fold"].values - 1, np.full(N_NEW, design.folds)])
-    splits = Splits(fold, np.arange(len(fold)), np.arange(design.folds + 1)[None] == design.folds)
-    learner, hidden = design.make_learner(), np.full(N_NEW, np.nan)
-    predicted = []
+    fold = ladder["unit_fold"].values - 1
+    splits = Splits(fold, np.arange(len(fold)), np.zeros((1, design.folds), bool))
+    learner, predicted = design.make_learner(), []
     for arm in x:
-        prepared = learner.prepare(np.concatenate([x[arm], new_x[arm]]))
-        fits = [learner.fit(prepared, np.append(y[v], hidden), splits, 1) for v in y]
-        predicted.append([fit.prediction[0, -N_NEW:] for fit in fits])
+        prepared = learner.prepare(features_of(x[arm], arm))
+        models = [next(learner.train(prepared, np.array(y[v]), splits, 1)).model for v in y]
+        predicted.append([model.predict(new_x[arm].to_numpy())[0] for model in models])
     return [BUILT_IN[name].score(new_y.values.T, np.array(predicted)) for name in metrics]
 
 

@@ -1,0 +1,89 @@
+"""What tasks do: train, predict the left-out units, and hand the outcomes to the plan."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.labels import seed_from
+from .._base.status import FAILED
+from .._features.table import Features
+from .._learners.base import Fit, JointLearner, Learner, LearnerFailed, SingleLearner
+from .plan import Outcome, Plan, Results
+
+
+class Trainer(NamedTuple):
+    """An arm, ready to train."""
+
+    learner: Learner
+    features: Features
+    prepared: object
+
+
+def prepare(learner: Learner, features: Features) -> Trainer:
+    return Trainer(learner, features, learner.prepare(features))
+
+
+def fit_jointly(trainer: Trainer, plan: Plan, y: np.ndarray, r: int, f: int) -> list[Outcome]:
+    """Every variable's outcome of one fit: without left-out set `f` of fold map `r`."""
+    assert isinstance(trainer.learner, JointLearner)
+    splits, y = plan.splits[r], plan.visible(y)
+    held = splits.held(f)
+    training = ~held & ~np.isnan(y).all(axis=0)
+    seed = seed_from(plan.seed, r, np.flatnonzero(splits.left_out[f]))
+    fit = trainer.learner.train(
+        trainer.prepared, np.where(training, y, np.nan), training, splits.group, seed
+    )
+    return _outcomes(fit, trainer.features, plan, y, held)
+
+
+def fit_block(
+    plan: Plan,
+    choice: np.ndarray,
+    trainers: Mapping[int, Trainer],
+    joint: Mapping[tuple[int, int], list[Outcome]],
+    rows: slice,
+    y: np.ndarray,
+    variables: np.ndarray,
+) -> Results:
+    """The plan's results for a block of variables.
+
+    `choice` (fold map, left-out set) says which arm makes each fit. The single learners' fits are
+    made here, by `trainers`; `joint` holds those that are already made, for all variables.
+    """
+    y, outcomes = plan.visible(y), []
+    for v, variable in enumerate(variables):
+        made = {at: by_variable[rows.start + v] for at, by_variable in joint.items()}
+        for r, splits in enumerate(plan.splits):
+            for c, (learner, features, prepared) in trainers.items():
+                assert isinstance(learner, SingleLearner)
+                if not len(own := np.flatnonzero(choice[r] == c)):
+                    continue
+                sets = replace(splits, left_out=splits.left_out[own])
+                fits = learner.train(prepared, y[v], sets, seed_from(plan.seed, variable, r))
+                for f, fit in zip(own.tolist(), fits, strict=True):
+                    [made[r, f]] = _outcomes(fit, features, plan, y[v : v + 1], splits.held(f))
+        outcomes.append([[made[r, f] for f in range(len(row))] for r, row in enumerate(choice)])
+    return plan.gather(y, outcomes)
+
+
+def _outcomes(
+    fit: Fit, features: Features, plan: Plan, y: np.ndarray, held: np.ndarray
+) -> list[Outcome]:
+    """A fit that gives no finite prediction has failed, and a failed fit predicts nothing."""
+    failed = Outcome(np.full(held.sum(), np.nan), FAILED, fit.error, None)
+    if fit.model is None:
+        return [failed] * len(y)
+    try:
+        predictions = fit.model.predict(features.values[held]) if held.any() else y[:, :0]
+        findings = plan.examine(fit.model, features, y, held)
+    except LearnerFailed as fault:
+        return [failed._replace(error=str(fault))] * len(y)
+    sound = (np.isfinite(predictions) | np.isnan(y[:, held])).all(axis=1)
+    return [
+        Outcome(predictions[v], int(status), "", findings[v])
+        if sound[v]
+        else failed._replace(error="the learner predicted NaN or infinity")
+        for v, status in enumerate(np.broadcast_to(fit.status, len(y)))
+    ]

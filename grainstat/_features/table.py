@@ -1,0 +1,169 @@
+"""Features as the engine gets them: values, what each column is, and how they were made."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+
+import dask
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._base.errors import InputError, a_few
+from .._base.labels import digest, labels_of, match, natural_codes, text_labels
+from .._base.types import FeatureSets, FeatureTable
+from .recipe import Recipe, recipe_of
+
+MAX_LEVELS = 200
+
+
+class Column(NamedTuple):
+    """One channel in one bin of the record or, without a bin, a number or a category."""
+
+    name: str
+    bin: int | None = None
+    channel: str = ""
+    levels: tuple[str, ...] = ()  # a category's values are positions in these
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    values: np.ndarray  # (unit, column) float64; NaN where missing
+    columns: tuple[Column, ...]
+    bins: tuple[str, ...] = ()
+    recipe: Recipe = field(default_factory=dict)  # empty for ready-made features
+
+    @property
+    def channels(self) -> list[str]:
+        return list(dict.fromkeys(column.channel for column in self.columns if column.channel))
+
+    @property
+    def n_filled(self) -> int:
+        return int(np.isnan(self.values).sum())
+
+    def digest(self) -> str:
+        """Stores are recognised by this, so for numbers alone it must never change."""
+        categories = [i for i, column in enumerate(self.columns) if column.levels]
+        return digest(self.values, categories) if categories else digest(self.values)
+
+
+def named_tables(x: FeatureSets) -> dict[str, FeatureTable]:
+    if isinstance(x, xr.DataTree):
+        x = dict(x.children) or {str(x.name): x}
+    if not isinstance(x, Mapping) or isinstance(x, xr.Dataset) or not x:
+        raise InputError(
+            "x must be the result of gs.grain_matrix(), or a dict that names ready-made features: "
+            "{'climate': DataArray(unit, ...)}."
+        )
+    return {str(name): table for name, table in x.items()}
+
+
+def units_of(table: FeatureTable, where: str) -> np.ndarray:
+    table = _plain(table, where)
+    if isinstance(table, pd.DataFrame):
+        return table.index.to_numpy()
+    return labels_of(table, "unit", where)
+
+
+def as_features(x: FeatureSets, units: np.ndarray) -> dict[str, Features]:
+    """Each named table's features, in the order of `units`."""
+    tables, orders = {}, {}
+    for name, table in named_tables(x).items():
+        where = f"the features of {name!r}"
+        tables[name] = _plain(table, where)
+        orders[name] = match(units_of(tables[name], where), units, "unit", where)
+    # Together, so that lazy grains read their record once.
+    computed = dict(zip(tables, dask.compute(*tables.values()), strict=True))
+    features = {}
+    for name, table in computed.items():
+        found = features_of(table, f"the features of {name!r}")
+        features[name] = replace(found, values=found.values[orders[name]])
+        if np.isinf(found.values).any() or np.isnan(found.values).all():
+            raise InputError(
+                f"The features of {name!r} are all missing or hold infinite values. "
+                "Check the readings, and use NaN for what is missing."
+            )
+    return features
+
+
+def features_of(table: FeatureTable, where: str) -> Features:
+    """In the table's own order of units."""
+    table = _plain(table, where)
+    return _from_frame(table, where) if isinstance(table, pd.DataFrame) else _from_array(table)
+
+
+def _plain(table: FeatureTable, where: str) -> xr.DataArray | pd.DataFrame:
+    if isinstance(table, xr.DataTree):
+        table = table.to_dataset()
+    if isinstance(table, xr.Dataset) and "value" in table:
+        table = table["value"]
+    if isinstance(table, xr.Dataset) and all(a.dims == ("unit",) for a in table.values()):
+        units = labels_of(table, "unit", where)
+        table = pd.DataFrame({name: array.data for name, array in table.items()}, units)
+    if isinstance(table, pd.DataFrame) or (
+        isinstance(table, xr.DataArray) and table.dtype.kind in "fiub"
+    ):
+        return table
+    raise InputError(
+        f"{where[0].upper()}{where[1:]} must be numbers in a DataArray with a 'unit' dimension, "
+        "or numbers and categories in a DataFrame indexed by unit."
+    )
+
+
+def dim_labels(array: xr.DataArray, dim: Hashable) -> list[str]:
+    """Times are written as dates where they all fall on midnight."""
+    labels = array.get_index(dim)
+    if isinstance(labels, pd.DatetimeIndex | xr.CFTimeIndex):
+        labels = [str(time) for time in labels]
+        if all(label.endswith(" 00:00:00") for label in labels):
+            return [label.removesuffix(" 00:00:00") for label in labels]
+    return list(text_labels(labels))
+
+
+def _from_array(array: xr.DataArray) -> Features:
+    array = array.transpose("unit", ...)
+    labels = {dim: dim_labels(array, dim) for dim in array.dims[1:]}
+    columns = []
+    for places in product(*(range(len(names)) for names in labels.values())):
+        at = dict(zip(labels, places, strict=True))
+        channel = " ".join(labels[dim][i] for dim, i in at.items() if dim != "bin")
+        channel = channel or str(array.name or "value")
+        if "bin" in at:
+            columns.append(Column(f"{channel} {labels['bin'][at['bin']]}", at["bin"], channel))
+        else:
+            columns.append(Column(channel))
+    values = np.ascontiguousarray(array.values, np.float64).reshape(array.shape[0], -1)
+    return Features(values, tuple(columns), tuple(labels.get("bin", ())), recipe_of(array))
+
+
+def _from_frame(table: pd.DataFrame, where: str) -> Features:
+    values, columns = np.full(table.shape, np.nan), []
+    for i, name in enumerate(text_labels(table.columns)):
+        cells = table.iloc[:, i]
+        if cells.dtype.kind in "fiub":
+            values[:, i] = cells.to_numpy(np.float64, na_value=np.nan)
+            columns.append(Column(name))
+        else:
+            given = cells.notna().to_numpy()
+            values[given, i], levels = natural_codes(cells[given])
+            _check_category(cells, levels, f"The column {name!r} of {where}")
+            columns.append(Column(name, levels=tuple(levels)))
+    return Features(values, tuple(columns))
+
+
+def _check_category(cells: pd.Series, levels: np.ndarray, what: str) -> None:
+    """Numbers held as text, or names of plots, would pass for categories and predict nothing."""
+    declared = isinstance(cells.dtype, pd.CategoricalDtype)
+    as_numbers = pd.to_numeric(pd.Series(levels, dtype=str).str.replace(",", "."), errors="coerce")
+    if cells.dtype.kind in "mM" or (not declared and as_numbers.notna().mean() > 0.5):
+        raise InputError(
+            f"{what} holds numbers or dates as text ({a_few(levels, 3)}). Convert it with "
+            "pd.to_numeric() or, if these are classes, with .astype('category')."
+        )
+    if len(levels) > MAX_LEVELS or (not declared and len(levels) > max(cells.count() / 2, 10)):
+        raise InputError(
+            f"{what} has {len(levels):,} different labels ({a_few(levels, 3)}), too many to learn "
+            f"from as categories. Drop it, or merge them into {MAX_LEVELS} at most and declare "
+            "them with .astype('category')."
+        )
