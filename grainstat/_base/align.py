@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .errors import InputError, a_few
+from .errors import InputError, Option, a_few
 from .labels import as_text, match, text_labels, unique_index
 
 
@@ -85,7 +85,9 @@ def _pointwise(have: pd.Index, wanted: xr.DataArray, where: str) -> xr.Variable:
 def as_dims(dim: Any, array: xr.DataArray) -> list[Hashable]:
     dims = list(dim) if isinstance(dim, list | tuple) else [dim]
     if not dims or len(set(dims)) < len(dims) or any(d not in array.dims for d in dims):
-        raise InputError(f"dim={dim!r} must name some of the dimensions {a_few(array.dims)}.")
+        raise InputError(
+            Option("dim", dim), f" must name some of the dimensions {a_few(array.dims)}."
+        )
     return dims
 
 

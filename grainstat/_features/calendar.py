@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, Option, a_few, warn
 
 HOUR = 3_600_000_000
 DAY = 24 * HOUR
@@ -44,8 +44,9 @@ class Clock:
             clock = Clock(zone=index.tz if tz is None or index.tz is None else time_zone(tz))
         if tz is not None and clock.zone is None:
             warn(
-                f"tz={tz!r} is not applied: these times carry no zone, so they are binned as they "
-                "stand. If they are UTC, say so first with .tz_localize('UTC')."
+                Option("tz", tz),
+                " is not applied: these times carry no zone, so they are binned as they stand. "
+                "If they are UTC, say so first with .tz_localize('UTC').",
             )
         return clock, clock.ticks(index)
 
@@ -93,7 +94,9 @@ def time_zone(tz: Any) -> Any:
     try:
         return pd.Timestamp(0, tz=tz).tz
     except (KeyError, ValueError, TypeError):
-        raise InputError(f"tz={tz!r} is not a time zone. Name one like 'Europe/Vienna'.") from None
+        raise InputError(
+            Option("tz", tz), " is not a time zone. Name one like 'Europe/Vienna'."
+        ) from None
 
 
 def _as_datetimes(index: pd.Index, tz: Any) -> pd.DatetimeIndex:
@@ -107,8 +110,10 @@ def _as_datetimes(index: pd.Index, tz: Any) -> pd.DatetimeIndex:
             pass
     raise InputError(
         f"The times ({a_few(index[:3])}) are neither datetimes nor ISO 8601 text in one zone. "
-        "Read the file with gs.read_readings(), convert them with pd.to_datetime(..., format=...), "
-        "or, if their UTC offsets differ, name the zone with tz=."
+        "Read the file with gs.read_readings(), convert them with pd.to_datetime(..., "
+        "format=...), or, if their UTC offsets differ, name the zone with ",
+        Option("tz"),
+        ".",
     )
 
 
@@ -119,7 +124,9 @@ def named_grains(grain: Any) -> dict[str, Any]:
     elif isinstance(grain, str):
         named = [(grain, grain)]
     elif not np.iterable(grain):
-        raise InputError(f"grain={grain!r} is not a grain. Use one of {a_few(NAMED_GRAINS, 8)}.")
+        raise InputError(
+            Option("grain", grain), f" is not a grain. Use one of {a_few(NAMED_GRAINS, 8)}."
+        )
     elif all(isinstance(item, str) and not _is_date(item) for item in grain):
         named = [(item, item) for item in grain]
     else:
@@ -143,7 +150,8 @@ def parse_year_start(year_start: str) -> tuple[int, int]:
         date = None
     if date is None or date.day > 28:
         raise InputError(
-            f"year_start={year_start!r} must be a month and a day up to the 28th, such as '09-01'."
+            Option("year_start", year_start),
+            " must be a month and a day up to the 28th, such as '09-01'.",
         )
     return date.month, date.day
 
@@ -176,8 +184,9 @@ def grain_edges(
     edges = clock.from_wall(wall)
     if np.diff(wall).max() < min(HOUR, np.diff(edges).max()):
         raise InputError(
-            f"The clocks go back in this record, so bins of {grain!r} would repeat. Bin with "
-            "tz='UTC'."
+            f"The clocks go back in this record, so bins of {grain!r} would repeat. Bin with ",
+            Option("tz", "UTC"),
+            ".",
         )
     return edges[
         np.searchsorted(edges, first, "right") - 1 : np.searchsorted(edges, last, "right") + 1

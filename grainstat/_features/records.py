@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few
+from .._base.errors import InputError, Option, a_few
 from .._base.labels import kept_labels, labels_of, natural_codes, unique_index
 from .._kernels import binning
 from .calendar import Clock
@@ -30,18 +30,27 @@ def _value_names(value: Any, available: Iterable[Any], taken: Sequence[str]) -> 
             fault = "more than one" if name in available else "no"
             raise InputError(
                 f"The readings have {fault} column {name!r}. They hold {a_few(available, 20)}; "
-                "name the right ones with unit=, time= and value=."
+                "name the right ones with ",
+                Option("unit"),
+                ", ",
+                Option("time"),
+                " and ",
+                Option("value"),
+                ".",
             )
     if not names or len(set(names)) < len(names):
-        raise InputError("Name at least one column of readings with value=, and each only once.")
+        raise InputError(
+            "Name at least one column of readings with ", Option("value"), ", and each only once."
+        )
     return names
 
 
 def _check_numeric(name: Any, dtype: Any) -> None:
     if dtype.kind not in "fiub":
         raise InputError(
-            f"The column {name!r} is not numeric. Name the columns of readings with value=, or "
-            "read the file with gs.read_readings(), which understands decimal commas."
+            f"The column {name!r} is not numeric. Name the columns of readings with ",
+            Option("value"),
+            ", or read the file with gs.read_readings(), which understands decimal commas.",
         )
 
 
@@ -49,7 +58,9 @@ def _duplicate_error(unit: str, clock: Clock, repeated: np.ndarray) -> InputErro
     return InputError(
         f"{unit} has more than one reading at {clock.dates(clock.to_wall(repeated[:1]))[0]} "
         f"({len(repeated)} repeated in all). If clocks went back, give the times their zone; "
-        "otherwise choose duplicates='mean', 'first' or 'last'."
+        "otherwise choose ",
+        Option("duplicates", "mean"),
+        ", 'first' or 'last'.",
     )
 
 

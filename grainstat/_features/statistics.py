@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.errors import InputError, warn
+from .._base.errors import InputError, Option, warn
 from .._kernels.binning import (
     COUNT,
     FILL_VALUES,
@@ -63,8 +63,10 @@ class Reducer:
             part[..., -1], covered = self._covered(totals, bins, step)
             if 2 * covered.sum() < np.count_nonzero(part[..., -1]):
                 warn(
-                    f"Most bins of {name!r} hold too few readings for their sampling step, and are "
-                    "NaN. If the loggers pause by design, as at night, lower min_coverage=."
+                    f"Most bins of {name!r} hold too few readings for their sampling step, and "
+                    "are NaN. If the loggers pause by design, as at night, lower ",
+                    Option("min_coverage"),
+                    ".",
                 )
             for i, stat in enumerate(self.stats):
                 if stat in DAILY:
@@ -100,17 +102,30 @@ def _over_days(how: str, daily: np.ndarray, days: np.ndarray) -> np.ndarray:
     return total / np.where(count > 0, count, np.nan)
 
 
+class _Infinity(float):
+    """Shown as it is typed: np.inf in Python, and inf on the command line."""
+
+    def __repr__(self) -> str:
+        return str(self).replace("inf", "np.inf")
+
+    def __str__(self) -> str:
+        return str(float(self))
+
+
 def _check_suspects(profiles: np.ndarray, name: str) -> None:
     counts = profiles[:, SUSPECT:].sum(axis=0)
     found = {value: int(n) for value, n in zip(FILL_VALUES, counts, strict=True) if n}
     if np.isinf(list(found)).any():
         raise InputError(
-            f"{name!r} holds infinite readings. Treat them as missing with "
-            "missing=[np.inf, -np.inf]."
+            f"{name!r} holds infinite readings. Treat them as missing with ",
+            Option("missing", [_Infinity("inf"), _Infinity("-inf")]),
+            ".",
         )
     if found:
         listed = ", ".join(f"{value:g} ({n:,} times)" for value, n in found.items())
         warn(
             f"{name!r} holds {listed}, which loggers write for a missing reading. They are binned "
-            f"as real values; to treat them as missing pass missing={list(found)}."
+            "as real values; to treat them as missing pass ",
+            Option("missing", list(found)),
+            ".",
         )

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from .._base.align import align_like, apply_kernel, labelled
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import natural_codes
 from .._kernels import discordance
 from .._ladder.checks import without_copies
@@ -38,7 +38,9 @@ def as_classes(prediction: xr.DataArray, observed: xr.DataArray, threshold: Any)
     if threshold is None:
         return prediction
     if prediction.dtype.kind not in "fiub":
-        raise InputError("threshold= cuts numbers, and these predictions are text. Leave it out.")
+        raise InputError(
+            Option("threshold"), " cuts numbers, and these predictions are text. Leave it out."
+        )
     if isinstance(threshold, str):
         if (
             threshold != "crossfit"
@@ -108,15 +110,21 @@ def check_labels(totals: np.ndarray, needs_presence: bool) -> None:
     """Refuse what the tallies over everything show not to be class labels."""
     if needs_presence and (totals[discordance.ODD_OBSERVED] or totals[discordance.FRACTIONAL]):
         raise InputError(
-            "threshold= and subset= need observations that are 0/1, and subset= needs "
-            "probabilities to be cut by a threshold."
+            Option("threshold"),
+            " and ",
+            Option("subset"),
+            " need observations that are 0/1, and ",
+            Option("subset"),
+            " needs probabilities to be cut by a threshold.",
         )
     odd_predicted, odd_observed = totals[discordance.ODD_PREDICTED :]
     mostly_odd = 2 * odd_predicted > totals[: discordance.MISSING + 1].sum()
     if totals[discordance.FRACTIONAL] or (mostly_odd and not odd_observed):
         raise InputError(
-            "These look like probabilities or scores, and this test compares class labels. "
-            "Cut them at a threshold, as with threshold=0.5."
+            "These look like probabilities or scores, and this test compares class labels. Cut "
+            "them at a threshold, as with ",
+            Option("threshold", 0.5),
+            ".",
         )
     if bool(odd_predicted) != bool(odd_observed):
         warn(

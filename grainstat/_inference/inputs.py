@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .._base.errors import InputError, a_few
+from .._base.errors import InputError, Option, a_few
 from .._base.labels import as_text, labels_of, unique_index
 from .._ladder.reuse import rescore
 from .._ladder.schema import CELL, metric_names
@@ -22,8 +22,9 @@ def metric_name(ladder: xr.Dataset, metric: Any) -> str:
     names = metric_names(ladder)
     if not names or (len(names) > 1 and ladder.attrs.get("metric") not in names):
         raise InputError(
-            f"Name the metric with metric=. Scores must lie over {CELL}, and this holds "
-            f"{a_few(names) or 'none that do'}."
+            "Name the metric with ",
+            Option("metric"),
+            f". Scores must lie over {CELL}, and this holds {a_few(names) or 'none that do'}.",
         )
     return names[0]
 
@@ -54,8 +55,10 @@ def own_metric(ladder: xr.Dataset, metric: Any) -> Any:
         return make_metric(metric, greater_is_better=bool(ladder[name].attrs["greater_is_better"]))
     if (metric is None or isinstance(metric, str)) and name in ladder and name not in BUILT_IN:
         raise InputError(
-            f"A ladder stores the scores of {name!r} but not its function, which this needs. "
-            "Pass the function or the gs.metric() itself as metric=."
+            f"A ladder stores the scores of {name!r} but not its function, which this needs. Pass "
+            "the function or the gs.metric() itself as ",
+            Option("metric"),
+            ".",
         )
     return as_metric(name if metric is None else metric)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from .._base.align import align_all, apply_kernel, as_dims, labelled
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, Option, a_few, warn
 from .._kernels import discordance
 from .classes import check_labels
 from .mcnemar_arms import count_pairs
@@ -73,7 +73,9 @@ def _by_position(given: tuple[Any, ...], dim: Any) -> list[xr.DataArray]:
     if dim is not None or any(x.ndim != 1 or x.shape != arrays[0].shape for x in arrays):
         raise InputError(
             "Plain arrays must be one-dimensional and equally long, not "
-            f"{a_few(x.shape for x in arrays)}. For more dimensions, or dim=, pass DataArrays."
+            f"{a_few(x.shape for x in arrays)}. For more dimensions, or ",
+            Option("dim"),
+            ", pass DataArrays.",
         )
     return [xr.DataArray(array, dims="unit") for array in arrays]
 

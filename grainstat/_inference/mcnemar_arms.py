@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from .._base.align import align_like, apply_kernel, as_dims, labelled
-from .._base.errors import InputError, check_choice, check_level, warn
+from .._base.errors import InputError, Option, check_choice, check_level, warn
 from .._base.labels import labels_of
 from .._kernels import discordance
 from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
@@ -89,7 +89,12 @@ def mcnemar_test(
         method = "obuchowski"
     needs_presence = threshold is not None or subset is not None
     if needs_presence and observed.dtype.kind in "UST":
-        raise InputError("threshold= and subset= need observations that are 0/1, not text.")
+        raise InputError(
+            Option("threshold"),
+            " and ",
+            Option("subset"),
+            " need observations that are 0/1, not text.",
+        )
     classes = {
         arm: as_classes(prediction.isel(arm=slice(arm, arm + 1)), observed, threshold).isel(arm=0)
         for arm in {*first, *second}
@@ -152,21 +157,27 @@ def _clusters(
         if method in INDEPENDENT:
             if cluster is not None:
                 warn(
-                    f"method={method!r} treats rows that share a {cluster.name} as independent, "
-                    "which overstates the evidence. method='auto' allows for them."
+                    Option("method", method),
+                    f" treats rows that share a {cluster.name} as independent, which overstates "
+                    "the evidence. ",
+                    Option("method", "auto"),
+                    " allows for them.",
                 )
             return None
         if cluster is None and pooled and not has_units:
             raise InputError(
-                "Rows are pooled, and no dimension is called 'unit'. Name what they share with "
-                "cluster=, or choose a method such as 'corrected' if they are independent."
+                "Rows are pooled, and no dimension is called 'unit'. Name what they share with ",
+                Option("cluster"),
+                ", or choose a method such as 'corrected' if they are independent.",
             )
         if cluster is None:
             if method == "auto":
                 return None
             cluster = xr.DataArray(np.arange(prediction.sizes[dims[0]]), dims=dims[:1])
     elif method in INDEPENDENT:
-        raise InputError(f"method={method!r} ignores clusters. Use 'obuchowski' or 'durkalski'.")
+        raise InputError(
+            Option("method", method), " ignores clusters. Use 'obuchowski' or 'durkalski'."
+        )
     elif isinstance(cluster, str):
         check_choice("cluster", cluster, dict.fromkeys([*prediction.coords, *prediction.dims]))
         cluster = prediction[cluster]
@@ -209,7 +220,7 @@ def count_pairs(
 
 def _count(*arrays: np.ndarray, n_core: int, subset: int, codes: np.ndarray | None) -> Any:
     if subset >= 0 and any(isinstance(label, str) for label in arrays[2].flat[:1]):
-        raise InputError("subset= needs observations that are 0/1, not text.")
+        raise InputError(Option("subset"), " needs observations that are 0/1, not text.")
     (a, b, y), lead = as_rows(numeric_labels(*arrays), n_core)
     tallies = discordance.tally(a, b, y, subset).reshape(*lead, discordance.N_TALLIES)
     if codes is None:

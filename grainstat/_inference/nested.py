@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from .._base.align import apply_kernel
-from .._base.errors import InputError, check_choice, check_level
+from .._base.errors import InputError, Option, check_choice, check_level
 from .._base.labels import natural_codes
 from .._kernels import losses, nested, slots
 from .._kernels.paired import TOLERANCE
@@ -27,14 +27,18 @@ def chosen_width(ladder: xr.Dataset, width: str | None) -> str:
     if "nested_prediction" not in ladder:
         raise InputError(
             "This ladder holds no nested cross-validation. Run gs.grain_ladder(..., "
-            "interval='nested_cv') with at least four folds, or ask for interval='folds'."
+            "interval='nested_cv') with at least four folds, or ask for ",
+            Option("interval", "folds"),
+            ".",
         )
     width = width or settings_of(ladder).get("width", DEFAULT_WIDTH)
     check_choice("width", width, DEPTHS)
     if ladder.sizes["slot"] < slots.n_slots(ladder.sizes["fold"], DEPTHS[width]):
         raise InputError(
-            f"This ladder lacks the fits for width={width!r}. Run gs.grain_ladder(..., "
-            f"interval='nested_cv', width={width!r}) with at least {DEPTHS[width] + 1} folds."
+            "This ladder lacks the fits for ",
+            Option("width", width),
+            f". Run gs.grain_ladder(..., interval='nested_cv', width={width!r}) with at least "
+            f"{DEPTHS[width] + 1} folds.",
         )
     return width
 

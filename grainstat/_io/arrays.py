@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from .._base.errors import InputError, a_few
+from .._base.errors import InputError, Option, a_few
 from .storage import UNNAMED, load
 
 
@@ -25,7 +25,13 @@ def open_arrays(path: Any, names: list[str], chunks: Any) -> xr.Dataset:
     for name in names:
         if name.casefold() not in spelled:
             raise InputError(
-                f"{path} has no {name!r}, only {a_few(dict.fromkeys(held), 12)}. "
-                "Name the right ones with unit=, time= and value=."
+                f"{path} has no {name!r}, only {a_few(dict.fromkeys(held), 12)}. Name the right "
+                "ones with ",
+                Option("unit"),
+                ", ",
+                Option("time"),
+                " and ",
+                Option("value"),
+                ".",
             )
     return data.rename({spelled[name.casefold()]: name for name in names if name not in held})

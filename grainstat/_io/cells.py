@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from .._base.errors import a_few, warn
+from .._base.errors import Option, a_few, warn
 from .._base.labels import as_text
 from .tables import Table
 
@@ -109,6 +109,8 @@ def _decimal_mark(table: Table, name: str, text: pd.Series) -> str:
     raise table.fault(
         commas.index[0],
         name,
-        f"the mark in {commas.iloc[0]!r} may be a decimal mark or group thousands. "
-        "Give the decimal mark with decimal=.",
+        f"the mark in {commas.iloc[0]!r} may be a decimal mark or group thousands. Give the "
+        "decimal mark with ",
+        Option("decimal"),
+        ".",
     )

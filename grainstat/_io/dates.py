@@ -1,13 +1,12 @@
 """Dates as people write them, with their order settled by the whole column."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from .._base.errors import InputError
+from .._base.errors import InputError, MessagePart, Option
 from .tables import DATE_ORDERS
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -20,7 +19,9 @@ _WRITTEN = re.compile(
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+ ?(?:Z|[+-]\d\d(?::?\d\d)?)?)?|(?:19|20)\d{6}"
 CLOCK_ONLY = r"\d{1,2}:\d\d(?::\d\d)? ?(?:[AaPp][Mm])?"
 
-Fault = Callable[[int, str], InputError]
+
+class Fault(Protocol):
+    def __call__(self, at: int, *problem: MessagePart) -> InputError: ...
 
 
 def looks_like_date(text: str) -> bool:
@@ -54,7 +55,7 @@ def parse_dates(text: pd.Series, order: str | None, tz: Any, fault: Fault) -> pd
     mixed = offset.nunique() > 1
     if mixed and tz is None:
         at = (offset != offset[0]).idxmax()
-        raise fault(at, "the UTC offset changes here. Name the time zone with tz=.")
+        raise fault(at, "the UTC offset changes here. Name the time zone with ", Option("tz"), ".")
     times = pd.DatetimeIndex(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=mixed))
     if times.hasnans:
         at = int(times.isna().argmax())
@@ -98,4 +99,4 @@ def _days(parts: pd.DataFrame, text: pd.Series, order: str | None, fault: Fault)
         return runs[0]
     at = next((first != days).idxmax() for days in others if not first.equals(days))
     choices = " or ".join(f"{o!r} ({days[at]:%d %B %Y})" for o, days in possible.items())
-    raise fault(at, f"{text[at]!r} is ambiguous. Set date_order= to {choices}.")
+    raise fault(at, f"{text[at]!r} is ambiguous. Set ", Option("date_order"), f" to {choices}.")

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from pandas.api.types import union_categoricals
 
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, MessagePart, Option, a_few, warn
 from .._features.calendar import time_zone
 from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
@@ -84,7 +84,9 @@ def read_readings(
         if set(part.values) != set(parts[0].values):
             raise InputError(
                 f"{part.table.path} holds {a_few(part.values)} but {parts[0].table.path} holds "
-                f"{a_few(parts[0].values)}. Name the columns to read with value=."
+                f"{a_few(parts[0].values)}. Name the columns to read with ",
+                Option("value"),
+                ".",
             )
     columns = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
     times = _times(parts, settings.date_order, tz)
@@ -149,7 +151,9 @@ def _part(table: Table, unit: str, time: str, names: list[str] | None, per_logge
 def _stacked(table: Table, columns: list[str], names: list[str] | None) -> dict[str, np.ndarray]:
     if not columns or (names and len(names) > 1):
         raise InputError(
-            f"{table.path} is a wide table, so it holds one value. Name one with value=."
+            f"{table.path} is a wide table, so it holds one value. Name one with ",
+            Option("value"),
+            ".",
         )
     return {names[0] if names else "value": np.concatenate([numbers(table, c) for c in columns])}
 
@@ -159,10 +163,10 @@ def _times(parts: list[_Part], order: str | None, tz: Any) -> pd.DatetimeIndex:
     merged, distinct = pd.factorize(written)
     starts = np.cumsum([0, *(len(part.time_text) for part in parts)])
 
-    def fault(at: int, problem: str) -> InputError:
+    def fault(at: int, *problem: MessagePart) -> InputError:
         first = int((merged == at).argmax())
         part = parts[np.searchsorted(starts, first, "right") - 1]
-        return part.table.fault(written.index[first], part.time_column, problem)
+        return part.table.fault(written.index[first], part.time_column, *problem)
 
     zones = {getattr(p.table.frame.dtypes.get(p.time_column), "tz", None) for p in parts}
     tz = zones.pop() if tz is None and len(zones) == 1 else tz  # Parquet knows its own

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError
+from .._base.errors import InputError, parts_of
 from .._base.labels import natural_codes
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
@@ -95,7 +95,7 @@ def _naming(table: Table, function: Any, *arguments: Any, **options: Any) -> Any
     try:
         return function(*arguments, **options)
     except InputError as fault:
-        raise InputError(f"{table.path}: {fault}") from None
+        raise InputError(f"{table.path}: ", *parts_of(fault)) from None
 
 
 def read_predictions(path: Any, unit: str | None = None, **options: Any) -> xr.Dataset:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.errors import InputError, a_few, check_choice, warn
+from .._base.errors import InputError, MessagePart, Option, a_few, check_choice, warn
 from .._base.labels import text_labels, unique_index
 from .._data.response import is_presence
 from .arrays import is_array_file, open_arrays
@@ -95,17 +95,21 @@ def read_species(
     odd = (y < 0) if amounts == "presence" else ~is_presence(y.to_numpy()) & (amounts == "refuse")
     if np.any(odd):
         row, column = np.argwhere(odd)[0]
-        remedy = (
-            "Correct it, or leave the cell empty."
+        remedy: tuple[MessagePart, ...] = (
+            ("Correct it, or leave the cell empty.",)
             if amounts == "presence"
             else (
-                "If these are counts or cover, set amounts='presence' or amounts='keep'; "
-                "if the column is no species, remove it."
+                "If these are counts or cover, set ",
+                Option("amounts", "presence"),
+                " or ",
+                Option("amounts", "keep"),
+                "; if the column is no species, remove it.",
             )
         )
         raise InputError(
             f"{path}, column {y.columns[column]!r}: unit {y.index[row]!r} has "
-            f"{y.iat[row, column]:g}, not 0 or 1. {remedy}"
+            f"{y.iat[row, column]:g}, not 0 or 1. ",
+            *remedy,
         )
     return (np.sign(y) if amounts == "presence" else y).rename_axis(
         index="unit", columns="variable"
@@ -121,7 +125,9 @@ def _from_arrays(
     grids = [value] if value else [n for n in fitting if data[n].ndim == 2]
     if len(grids) > 1 or not fitting:
         raise InputError(
-            f"{path} holds {a_few(data.data_vars)}. Name the species' one with value=."
+            f"{path} holds {a_few(data.data_vars)}. Name the species' one with ",
+            Option("value"),
+            ".",
         )
     array = data[grids[0]] if grids else data[fitting].to_dataarray()
     if array.ndim != 2 or not set(array.dims) <= set(array.coords) or unit not in array.dims:
@@ -156,7 +162,11 @@ def _check_empty_cells(y: pd.DataFrame, empty: str | None, path: str) -> None:
     if empty is None and y.isna().any(axis=None) and not (y == 0).any(axis=None):
         raise InputError(
             f"{path} has empty cells and no zeros, so an empty cell may mean absent or not "
-            "surveyed. Set empty='absent' or empty='missing'."
+            "surveyed. Set ",
+            Option("empty", "absent"),
+            " or ",
+            Option("empty", "missing"),
+            ".",
         )
 
 
@@ -168,8 +178,10 @@ def _from_records(
     for name in () if column else others:
         if distinct_text(table.frame[name])[1].str.lower().isin(["0", "0.0", "false", "no"]).any():
             raise InputError(
-                f"{table.path}: the column {name!r} may mark some records as absences. "
-                "Name it with value=, or remove it."
+                f"{table.path}: the column {name!r} may mark some records as absences. Name it "
+                "with ",
+                Option("value"),
+                ", or remove it.",
             )
     rows, columns = labels(table, unit), labels(table, species)
     amount = numbers(table, column, words) if column else np.ones(len(rows))

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.errors import InputError, a_few, check_choice, check_count
+from .._base.errors import InputError, MessagePart, Option, a_few, check_choice, check_count
 from .._base.labels import as_text
 
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal mark
@@ -66,15 +66,19 @@ class Table:
 
     def need(self, option: str | None, *names: str | None) -> str:
         if (column := self.find(*names)) is None:
-            remedy = f"Name the right one with {option}=" if option else "Rename the right one"
+            remedy: list[MessagePart] = (
+                ["Name the right one with ", Option(option)] if option else ["Rename the right one"]
+            )
             raise InputError(
                 f"{self.path} has no column {next(filter(None, names))!r}, only "
-                f"{a_few(self.frame.columns, 12)}. {remedy}."
+                f"{a_few(self.frame.columns, 12)}. ",
+                *remedy,
+                ".",
             )
         return column
 
-    def fault(self, line: Any, column: Any, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {line}, column {column!r}: {problem}")
+    def fault(self, line: Hashable, column: str, *problem: MessagePart) -> InputError:
+        return InputError(f"{self.path}, line {line}, column {column!r}: ", *problem)
 
 
 def read_table(path: Any, options: FileOptions, expected: Sequence[str] = ()) -> Table:
@@ -108,7 +112,9 @@ def _sheet(path: str, sheet: str | None) -> pd.DataFrame:
     book = CalamineWorkbook.from_path(path)
     names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
     if len(names) > 1 and sheet not in names:
-        raise InputError(f"{path} has the sheets {a_few(names, 12)}. Name one with sheet=.")
+        raise InputError(
+            f"{path} has the sheets {a_few(names, 12)}. Name one with ", Option("sheet"), "."
+        )
     name = sheet if sheet in names else book.sheet_names[0] if not names else names[0]
     rows = book.get_sheet_by_name(str(name)).to_python(skip_empty_area=False)
     return pd.DataFrame([[as_text(cell) for cell in row] for row in rows], dtype=str)
@@ -122,7 +128,11 @@ def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
     with fsspec.open_files([path], compression="infer", expand=False)[0] as file:
         text = UnicodeDammit(file.read(), user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
-        raise InputError(f"{path} holds bytes that are not text. Name its encoding with encoding=.")
+        raise InputError(
+            f"{path} holds bytes that are not text. Name its encoding with ",
+            Option("encoding"),
+            ".",
+        )
     start = text[: 2**22]
     samples = {
         separator: list(
@@ -160,7 +170,9 @@ def _under_header(
     grid = grid.loc[used.any(axis=1), used.any(axis=0)]
     line = options.header_line or _header_line(path, grid.head(_SAMPLE_ROWS), expected)
     if line not in grid.index[:-1]:
-        raise InputError(f"{path} has no table under line {line}. Check it, or set header_line=.")
+        raise InputError(
+            f"{path} has no table under line {line}. Check it, or set ", Option("header_line"), "."
+        )
     header, body = grid.loc[line], grid.loc[line + 1 :]
     body = body[(body != header).any(axis=1)]  # files joined end to end repeat their header
     unnamed = body.loc[:, header == ""] != ""
@@ -168,15 +180,19 @@ def _under_header(
     if stray.any():
         at, column = stray.idxmax()
         raise InputError(
-            f"{path}, line {at}: field {column + 1} holds {body.loc[at, column]!r} but has no name "
-            f"in the header (line {line}). Name it, quote cells that hold the separator, or set "
-            "header_line=."
+            f"{path}, line {at}: field {column + 1} holds {body.loc[at, column]!r} but has no "
+            f"name in the header (line {line}). Name it, quote cells that hold the separator, or "
+            "set ",
+            Option("header_line"),
+            ".",
         )
     kept = (header != "") | unnamed.any().reindex(header.index, fill_value=False)
     if header[kept].duplicated().any() or body.empty:
         raise InputError(
-            f"{path}, line {line}: the header repeats {a_few(header[kept & header.duplicated()])}. "
-            "Give each column its own name, or set header_line=."
+            f"{path}, line {line}: the header repeats "
+            f"{a_few(header[kept & header.duplicated()])}. Give each column its own name, or set ",
+            Option("header_line"),
+            ".",
         )
     return body.loc[:, kept].set_axis(header[kept].tolist(), axis=1)
 

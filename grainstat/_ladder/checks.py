@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import match, natural_codes
 from .._base.status import FAILED, NOT_CONVERGED
 from .._scoring.metrics import BUILT_IN
@@ -77,8 +77,10 @@ def like(ladder: xr.Dataset, first: xr.Dataset) -> xr.Dataset:
     }
     if not all(same.values()):
         raise InputError(
-            f"The ladders have different {' and '.join(k for k, ok in same.items() if not ok)}, so "
-            "their cells cannot be paired. Fit all arms with the same y and the same folds=."
+            f"The ladders have different {' and '.join(k for k, ok in same.items() if not ok)}, "
+            "so their cells cannot be paired. Fit all arms with the same y and the same ",
+            Option("folds"),
+            ".",
         )
     return ladder
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few, warn
+from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import kept_labels, labels_of, natural_order, text_labels, unique_index
 from .._features.calendar import NAMED_GRAINS
 from .._scoring.metrics import BUILT_IN, built_in_name
@@ -120,7 +120,8 @@ def direction(name: str, given: bool | Mapping[str, bool] | None) -> bool:
         return BUILT_IN[known].greater_is_better
     if stated is None:
         warn(
-            f"Higher values of {name!r} are taken as better. State it with greater_is_better=, "
-            "as an argument or an attribute."
+            f"Higher values of {name!r} are taken as better. State it with ",
+            Option("greater_is_better"),
+            ", as an argument or an attribute.",
         )
     return stated is None or stated

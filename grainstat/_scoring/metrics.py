@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._base.errors import InputError, a_few, check_choice, warn
+from .._base.errors import InputError, Option, a_few, check_choice, warn
 from .._base.types import ScoreFunction
 from .._kernels import losses, ranks
 
@@ -142,7 +142,9 @@ def metric(
     if isinstance(function, str):
         check_choice("function", function, losses.AT_CUT)
         if threshold is None or not np.isfinite(threshold):
-            raise InputError(f"Give {function} a threshold, or name it in metrics= as it stands.")
+            raise InputError(
+                f"Give {function} a threshold, or name it in ", Option("metrics"), " as it stands."
+            )
         made = at_threshold(function, float(threshold))
         return replace(made, name=name or f"{function}_at_{threshold:g}")
     if not callable(function) or threshold is not None:
