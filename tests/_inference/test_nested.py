@@ -168,11 +168,41 @@ def test_tss_inflation_matches_brute_force_and_is_inverted():
         assert gs.implied_skill(y, folds, 0.1) == 0
 
 
-def test_pooled_averages_the_bates_and_folds_variances(ladder):
-    pooled, folds = (gs.paired_contrast(ladder, *PAIR, i) for i in ("nested_cv", "folds"))
-    se = np.sqrt((pooled["se_bates"] ** 2 + folds["se"] ** 2) / 2).item()
-    expected = stats.t.interval(0.95, 8, folds["difference"].item(), se)
-    assert (pooled["lower"].item(), pooled["upper"].item()) == pytest.approx(expected)
+def auc_differences(x, y, fold, left_out):
+    """Fine minus coarse AUC by species on the first of `left_out`, fitted without all of them.
+
+    Row 0 uses every unit of that fold, and each further row deletes one.
+    """
+    training, held = ~np.isin(fold, left_out), fold == left_out[0]
+    kept = np.vstack([np.ones(held.sum(), bool), ~np.eye(held.sum(), dtype=bool)])
+
+    def auc(features, seen):
+        model = MeanDifference().fit(features[training], seen[training])
+        p, present = model.predict_proba(features[held])[:, 1], seen[held] == 1
+        return np.array([(p[k & present, None] > p[k & ~present]).mean() for k in kept])
+
+    return np.transpose([auc(x["fine"].values, v) - auc(x["coarse"].values, v) for v in y.values.T])
+
+
+# The seeds put the Bates standard error at its floor, between its bounds and at its ceiling.
+@pytest.mark.parametrize(("seed", "bounds_passed"), [(1, 0), (3, 1), (0, 2)])
+def test_pooled_equals_a_direct_computation_from_refitted_models(seed, bounds_passed):
+    x, y = small_study(100, 3, seed)
+    fold, ks = np.arange(100) % 5, range(5)
+    outer = [auc_differences(x, y, fold, [k]).mean(axis=1) for k in ks]
+    out, deleted = np.array([o[0] for o in outer]), np.array([o[1:] for o in outer])
+    inner = [np.mean([auc_differences(x, y, fold, [j, k])[0] for j in ks if j != k]) for k in ks]
+    mse = 4 / 5 * (np.mean((inner - out) ** 2) - np.mean(19 * deleted.var(axis=1)))
+    floor = 99 * np.var((deleted - out[:, None]) / 5)
+    assert np.searchsorted([floor, 5 * floor], mse) == bounds_passed
+    se = np.sqrt((np.clip(mse, floor, 5 * floor) + (1 / 5 + 1 / 4) * out.var(ddof=1)) / 2)
+    expected = [se, *stats.t.interval(0.95, 8, out.mean(), se)]
+    expected.append(2 * stats.t.sf(abs(out.mean()) / se, 8))
+
+    ladder = fit(x, y, folds=pd.Series(fold, y.index), interval="nested_cv")
+    row = gs.paired_contrast(ladder, *PAIR, "nested_cv", metric="roc_auc")
+    found = [row[name].item() for name in ("se", "lower", "upper", "interval_p")]
+    assert found == pytest.approx(expected, abs=1e-10)
 
 
 def test_masked_scores_are_refused_and_dropped_species_are_not(ladder):
