@@ -5,8 +5,12 @@ import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 import grainstat as gs
 from grainstat._cli import main
@@ -33,29 +37,77 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
             assert result.exit_code == 0, result.output
 
 
-def test_week_or_month():
-    assert runpy.run_path(ROOT / "examples" / "week_or_month.py")["ladder"]["roc_auc"].mean() > 0.8
+def page_text(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
 
 
-def test_outside_predictions():
-    assert (
-        runpy.run_path(ROOT / "examples" / "outside_predictions.py")["result"]["verdict"]
-        == "better"
+def fold_aucs(y, predicted, fold):
+    """scikit-learn's AUC in each fold, averaged over species."""
+    y, predicted, fold = map(np.asarray, (y, predicted, fold))
+    return np.array(
+        [
+            roc_auc_score(y[fold == k], predicted[fold == k], average="macro")
+            for k in np.unique(fold)
+        ]
     )
 
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [
-        ("api", gs.__all__),
-        ("format", LAYOUT),
-        ("statistics", BUILT_IN),
-        (
-            "command-line",
-            [p.opts[0] for c in main.commands.values() for p in c.params if p.opts[0][0] == "-"],
-        ),
-    ],
-)
-def test_everything_public_is_documented(page, names):
-    text = (ROOT / "docs" / f"{page}.md").read_text()
-    assert [name for name in names if f"`{name}" not in text] == []
+def folds_interval(differences):
+    k = len(differences)
+    se = np.sqrt((1 / k + 1 / (k - 1)) * differences.var(ddof=1))
+    return stats.t.interval(0.95, k - 1, differences.mean(), se)
+
+
+def test_week_or_month_concludes_from_the_folds_interval(capsys):
+    made = runpy.run_path(ROOT / "examples" / "week_or_month.py")
+    ladder = made["ladder"].sel(unit=made["species"].index, variable=made["species"].columns)
+    week, month = (
+        fold_aucs(made["species"], ladder["prediction"].sel(arm=arm).T, ladder["unit_fold"])
+        for arm in ("week|elasticnet", "month|elasticnet")
+    )
+    lower, upper = folds_interval(week - month)
+    # The species follow each plot's warmth, which both grains measure well.
+    assert min(week.mean(), month.mean()) > 0.8 and lower < 0 < upper
+    interval, conclusion = capsys.readouterr().out.splitlines()[-2:]
+    assert interval.endswith(f"(95% interval {lower:.3f} to {upper:.3f})")
+    assert conclusion == "These plots do not show that either grain predicts better."
+
+
+def test_outside_predictions_get_the_interval_that_their_scores_imply():
+    made = runpy.run_path(ROOT / "examples" / "outside_predictions.py")
+    logistic, neighbours = (
+        fold_aucs(made["y"], made["predictions"][arm], made["folds"])
+        for arm in ("logistic", "neighbours")
+    )
+    lower, upper = folds_interval(logistic - neighbours)
+    result = made["result"]
+    assert [result["lower"].item(), result["upper"].item()] == pytest.approx([lower, upper])
+    assert lower > 0 and result["verdict"].item() == "better"
+
+
+def test_the_api_page_has_each_public_name_once_and_no_other():
+    entry = r"^\.\. (?:auto\w+|py:data):: grainstat\.(\w+)$"
+    assert sorted(re.findall(entry, page_text("api"), re.M)) == sorted(gs.__all__)
+
+
+@pytest.mark.parametrize(("page", "names"), [("format", LAYOUT), ("statistics", BUILT_IN)])
+def test_each_stored_variable_and_metric_has_a_row_in_its_table(page, names):
+    first_cells = " ".join(re.findall(r"^\|([^|]*)\|", page_text(page), re.M))
+    assert set(names) - set(re.findall(r"`(\w+)`", first_cells)) == set()
+
+
+def test_the_command_line_page_has_every_command_and_flag_and_no_other():
+    text = page_text("command-line")
+    assert set(main.commands) <= set(re.findall(r"^## (\w+)$", text, re.M))
+    options = [p for c in main.commands.values() for p in c.params if p.opts[0][0] == "-"]
+    named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
+    assert {p.opts[0] for p in options} - named == set()
+    assert named - {flag for p in options for flag in p.opts + p.secondary_opts} <= {"--help"}
+
+
+def test_the_summary_of_the_intervals_is_that_of_the_full_figures(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "tests" / "calibration")
+    script = runpy.run_path(ROOT / "tests" / "calibration" / "run.py")
+    script["markdown"](script["summary"](pd.read_csv(script["FIGURES"])), "")
+    table = capsys.readouterr().out.partition("\n|")[2]
+    assert "`folds`" in table and table in page_text("intervals")

@@ -1,10 +1,12 @@
 """The calibration study: python tests/calibration/run.py [intervals] [verdicts]
 
-Prints the tables of docs/intervals.md, docs/verdicts.md and docs/mcnemar.md. Replicates are kept in
+`intervals` writes every figure to intervals.csv and prints the summary in docs/intervals.md.
+`verdicts` prints the tables of docs/verdicts.md and docs/mcnemar.md. Replicates are kept in
 build/calibration; delete that folder after changing the statistics.
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,10 @@ from grainstat._kernels import nested
 # Replicates and repeats by learner.
 EFFORT = {"ridge": (500, 3), "elasticnet": (200, 1)}
 WIDTHS = ("pooled", "bates", "corrected")
+FIGURES = Path(__file__).with_name("intervals.csv")
+STUDY = ["design", "tuning", "study", "species", "metric", "interval"]
+# Coverage and power are in percent, and an error is a Monte Carlo standard error.
+DECIMALS = {"coverage": 1, "coverage_error": 1, "power": 1, "power_error": 1, "width": 3}
 
 
 def intervals(table, n_folds):
@@ -45,7 +51,10 @@ def interval_results():
                 given = half > 1e-12  # otherwise no interval is reported
                 results.append(
                     {
-                        "design": f"{number}{'*' * design.tuning}",
+                        "design": number,
+                        "tuning": design.tuning,
+                        "study": design.label,
+                        "species": design.species,
                         "metric": metric,
                         "interval": name,
                         "n": given.sum(),
@@ -56,7 +65,27 @@ def interval_results():
                         "power": 100 * ((center > half) & given).mean() if truth else np.nan,
                     }
                 )
-    return pd.DataFrame(results)
+    results = pd.DataFrame(results)
+    for rate in ("coverage", "power"):
+        results[f"{rate}_error"] = np.sqrt(results[rate] * (100 - results[rate]) / results["n"])
+    return results
+
+
+def write_figures(results, path):
+    results[[*STUDY, *DECIMALS]].round(DECIMALS).to_csv(path, index=False, lineterminator="\n")
+
+
+def summary(figures):
+    """Each interval's range of coverage and mean power, by metric, at one repeat."""
+    once = figures[~figures["interval"].str.contains(" x")]
+    columns = {}
+    for metric, name in (("roc_auc", "AUC"), ("tss", "TSS")):
+        rows = once[once["metric"] == metric].groupby("interval", sort=False)
+        columns[f"{name} coverage"] = rows["coverage"].agg(
+            lambda rates: f"{rates.min():.1f} to {rates.max():.1f}"
+        )
+        columns[f"{name} power"] = rows["power"].mean().map("{:.0f}".format)
+    return pd.DataFrame(columns).rename(index="`{}`".format).reset_index()
 
 
 def markdown(frame, title):
@@ -66,38 +95,14 @@ def markdown(frame, title):
 
 def print_intervals():
     results = interval_results()
-    listed = [(f"{i}{'*' * d.tuning}", d.label, d.species) for i, d in enumerate(DESIGNS, 1)]
-    markdown(pd.DataFrame(listed, columns=["design", "study", "species"]), "Designs")
-    for column in ("coverage", "power"):
-        error = np.sqrt(results[column] * (100 - results[column]) / results["n"])
-        shown = results[column].map("{:.1f}".format) + error.map(" ±{:.1f}".format)
-        results[f"{column} shown"] = shown.where(results[column].notna())
-    results["width shown"] = results["width"].map("{:.3f}".format)
-    for column, title in (
-        ("coverage", "Coverage (%)"),
-        ("power", "Power (%)"),
-        ("width", "Mean width"),
-    ):
-        wide = results.pivot_table(
-            f"{column} shown", ["metric", "design"], "interval", "first", sort=False
-        )
-        markdown(wide.sort_index(level=0, sort_remaining=False).reset_index(), title)
+    write_figures(results, FIGURES)
+    markdown(summary(pd.read_csv(FIGURES)), "Summary (%)")
     worst = (results["width error"] / results["width"]).max()
     print(f"\nWidths have a Monte Carlo error of at most {worst:.1%}.")
     print(f"The fewest defined intervals in a design: {results['n'].min()}.")
-    by_interval = results.assign(hit=results["coverage"].between(93, 98)).groupby(
-        "interval", sort=False
-    )
-    summary = by_interval.agg(
-        lowest=("coverage", "min"),
-        highest=("coverage", "max"),
-        on_target=("hit", "sum"),
-        of=("hit", "size"),
-        mean_power=("power", "mean"),
-        this_fit_lowest=("this fit", "min"),
-        this_fit_highest=("this fit", "max"),
-    )
-    markdown(summary.round(1).reset_index(), "Summary")
+    for name in ("folds", "pooled"):
+        own = results.loc[results["interval"] == name, "this fit"]
+        print(f"{name} covers each replicate's own fit {own.min():.0f}% to {own.max():.0f}%.")
 
 
 if __name__ == "__main__":
