@@ -23,7 +23,7 @@ def as_text(label: Any) -> str:
 
 def text_labels(labels: Iterable[Any]) -> np.ndarray:
     values = labels.values if isinstance(labels, xr.DataArray) else labels
-    return np.array([as_text(label) for label in values], dtype=object)
+    return np.array([v if type(v) is str else as_text(v) for v in values], dtype=object)
 
 
 def kept_labels(labels: Any) -> np.ndarray:

@@ -40,6 +40,12 @@ class Job:
     destinations: Sequence[Destination | None] | None = None
 
 
+def check_splits(plan: Plan, arms: Sequence[Arm]) -> None:
+    for splits in plan.splits:
+        for arm in arms:
+            arm.learner.check(splits)
+
+
 def blocks(n_variables: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_variables, size)]
 

@@ -14,6 +14,7 @@ from .._scoring.metrics import MetricLike
 from .contrast import contrast_table
 from .inputs import arm_positions, scores_of
 from .intervals import half_width
+from .skill import skill_table
 
 
 def compare_arms(
@@ -53,6 +54,9 @@ def compare_arms(
 
         Over ``arm``: its level as ``score``; ``in_best_set``, true unless it is shown worse than
         some other arm; and ``within_margin``, true if it is shown within the margin of every other.
+        Read these first: ``chance``, the level that no skill would reach on these folds;
+        ``above_chance``, true if the arm is shown to beat it; and ``share_constant``, the share
+        of its scored cells in which it predicted one value for every unit.
 
         Single labels: ``best``, and ``coarsest_adequate``, the coarsest arm that is within the
         margin, or "" if there is none. ``result.drop_dims("arm").to_dataframe()`` is the table.
@@ -115,6 +119,7 @@ def compare_arms(
     )
     names = "in_best_set", "within_margin", "best", "coarsest_adequate"
     result = result.assign({"score": by_arm, **dict(zip(names, ranking, strict=True))})
+    result = result.assign(skill_table(ladder, scores, metric, level))
     return result.assign_attrs({} if margin is None else {"margin": margin})
 
 

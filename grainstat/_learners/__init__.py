@@ -21,8 +21,8 @@ Learners: TypeAlias = LearnerLike | Sequence[LearnerLike] | Mapping[str, Learner
 KINDS: dict[str, type[Learner]] = {"elasticnet": ElasticNet}
 
 
-def describe(name: str, settings: Settings) -> Description:
-    return KINDS.get(settings.get("learner", ""), Estimator).describe(name, settings)
+def kind_of(settings: Settings) -> type[Learner]:
+    return KINDS.get(settings.get("learner", ""), Estimator)
 
 
 def as_learners(learners: Learners) -> dict[str, Learner]:

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._base.errors import InputError, MessagePart
 from .._data.folds import Splits
 from .._features.table import Features
 
@@ -58,6 +59,9 @@ class Learner(ABC, Generic[Prepared]):
         """A rough guess from the number of feature values, used only to size tasks."""
         return 0.003 + 1e-7 * n_values
 
+    def check(self, splits: Splits) -> None:
+        """Refuse, before any fit, left-out sets that this learner cannot be trained without."""
+
     @abstractmethod
     def prepare(self, features: Features) -> Prepared:
         """Work that all variables and left-out sets share. It sees no labels."""
@@ -75,6 +79,16 @@ class Learner(ABC, Generic[Prepared]):
         """From the settings alone, as they are all that a stored ladder keeps of a learner."""
         kind = settings.get("learner", "")
         return Description(f"{name} (the estimator {kind}, whose settings the ladder stores)")
+
+    @staticmethod
+    def remedy_for_constant(settings: Settings) -> str:
+        """What to try when many fits predict a constant, if the settings may be the cause."""
+        return ""
+
+    @staticmethod
+    def remedy_for_inflation(settings: Settings) -> tuple[MessagePart, ...]:
+        """What to set for probabilities on the observed scale, if these settings inflate them."""
+        return ()
 
 
 class SingleLearner(Learner[Prepared]):
@@ -116,3 +130,15 @@ def training_means(y: np.ndarray, splits: Splits) -> np.ndarray:
     count = ~splits.left_out @ np.bincount(splits.fold[seen], minlength=n_folds)
     total = ~splits.left_out @ np.bincount(splits.fold[seen], y[seen], n_folds)
     return np.divide(total, count, out=means, where=count > 0)
+
+
+def check_two_training_groups(splits: Splits, purpose: str, remedy: str) -> None:
+    """For learners that split their training units again, which they do with groups whole."""
+    fold_of_group = splits.fold[np.unique(splits.group, return_index=True)[1]]
+    groups = ~splits.left_out @ np.bincount(fold_of_group, minlength=splits.left_out.shape[1])
+    if (groups < 2).any():
+        raise InputError(
+            f"{purpose} needs at least two training groups, and {(groups < 2).sum()} of the "
+            f"{len(groups)} training sets hold only one. Use smaller groups or more folds, or "
+            f"{remedy}."
+        )

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from .._base.errors import InputError, check_choice, check_count
+from .._base.errors import InputError, MessagePart, Option, check_choice, check_count
 from .._base.labels import seed_from
 from .._base.status import NOT_CONVERGED, OK, TOO_RARE
 from .._data.folds import Splits, inner_folds
@@ -20,6 +20,7 @@ from .base import (
     Settings,
     SingleLearner,
     can_learn,
+    check_two_training_groups,
     training_means,
 )
 from .linear import LinearModel, Terms, make_design
@@ -84,6 +85,24 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
             f"{', presences weighted to balance absences' * balanced}, and the penalty {penalty}"
         )
         return Description(text, REFERENCES)
+
+    @staticmethod
+    def remedy_for_constant(settings: Settings) -> str:
+        if settings["s"] == "min":
+            return ""
+        return (
+            'The penalty kept no coefficient there: try gs.elasticnet(s="min"), or --penalty min '
+            "on the command line."
+        )
+
+    @staticmethod
+    def remedy_for_inflation(settings: Settings) -> tuple[MessagePart, ...]:
+        inflates = settings["balance"] and settings["family"] == "binomial"
+        return (Option("balance", False),) if inflates else ()
+
+    def check(self, splits: Splits) -> None:
+        if isinstance(self.s, str):
+            check_two_training_groups(splits, "Tuning the penalty", "fix the penalty at a number")
 
     def shares_folds(self, n_folds: int) -> bool:
         return FEWEST_SHARED_FOLDS <= n_folds <= self.n_inner + 1

@@ -1,13 +1,12 @@
 """A scikit-learn estimator as a learner."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._base.labels import digest, seed_from
+from .._base.labels import seed_from
 from .._base.status import FAILED, NOT_CONVERGED, OK, TOO_RARE
 from .._data.folds import Splits
 from .._features.table import Features
@@ -22,6 +21,7 @@ from .base import (
     training_means,
 )
 from .encoding import Encoder
+from .settings import settings_as_json
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Estimator(SingleLearner[Features]):
         return 0.02 + 1e-7 * n_values
 
     def settings(self) -> Settings:
-        return _describe(self.estimator)
+        return settings_as_json(self.estimator)
 
     def prepare(self, features: Features) -> Features:
         return features
@@ -105,19 +105,3 @@ def _ran_out_of_iterations(model: Any) -> bool:
     if not limit or limit < 0 or used is None or hasattr(last, "n_trees_per_iteration_"):
         return False
     return bool(np.max(used) >= limit)
-
-
-def _describe(value: Any) -> Any:
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        return {"learner": type(value).__name__, **_describe(value.get_params(deep=False))}
-    if isinstance(value, dict):
-        return {str(name): _describe(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_describe(item) for item in value]
-    if isinstance(value, np.ndarray):
-        return digest(value.ravel())
-    if value is None or isinstance(value, bool | int | str):
-        return value
-    if hasattr(value, "fit") and hasattr(value, "__dict__"):
-        return {"learner": type(value).__name__, **_describe(vars(value))}
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

@@ -10,7 +10,7 @@ from .._base.status import FAILED, NOT_CONVERGED, TOO_RARE
 from .._base.version import __version__
 from .._inference.intervals import INTERVALS, WIDTHS
 from .._ladder.schema import settings_of
-from .._learners import describe
+from .._learners import kind_of
 
 SOURCES = {
     "Nadeau and Bengio": "Nadeau C, Bengio Y (2003). Inference for the generalization error. "
@@ -136,7 +136,9 @@ def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
             f"with under {' or '.join(shares)} of its readings was treated as missing, and "
             "filled with the mean of the training units."
         )
-    learners = dict.fromkeys(describe(arm["name"], arm["learner"]) for arm in fitted.values())
+    learners = dict.fromkeys(
+        kind_of(arm["learner"]).describe(arm["name"], arm["learner"]) for arm in fitted.values()
+    )
     if learners:
         sentences.append(
             f"Each species was modelled by {'; and by '.join(d.text for d in learners)}."

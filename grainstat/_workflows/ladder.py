@@ -10,6 +10,7 @@ from .._engine.jobs import Job, run_in_memory
 from .._engine.plan import check_size
 from .._engine.resume import run_into_store
 from .._io.storage import absolute_url
+from .._ladder.cautions import warn_of_constant_cells
 from .._ladder.checks import warn_of_bad_fits
 from .._ladder.schema import DEFAULT_WIDTH
 from .._learners import Learners
@@ -102,4 +103,5 @@ def grain_ladder(
         url = absolute_url(store)
         ladder = run_into_store(url, study.plan, arms, study.y, size, study.template, what)
     warn_of_bad_fits(ladder)
+    warn_of_constant_cells(ladder)
     return ladder

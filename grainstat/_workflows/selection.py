@@ -13,10 +13,11 @@ from .._base.types import FeatureSets, PerUnit, Response
 from .._data.folds import inner_folds
 from .._engine.arms import Arm, warn_of_filling
 from .._engine.crossval import CrossValidation, leave_out_folds
-from .._engine.jobs import Job, run, run_in_memory
+from .._engine.jobs import Job, check_splits, run, run_in_memory
 from .._engine.plan import Outcome, Results, check_size
 from .._inference.contrast import paired_contrast
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
+from .._ladder.cautions import warn_of_constant_cells
 from .._ladder.checks import like, need_predictions, warn_of_bad_fits
 from .._ladder.fineness import fineness
 from .._ladder.reuse import combine_ladders
@@ -101,6 +102,7 @@ def select_grain(
     results = run_in_memory([Job(study.plan, arms, chosen)], study.y, size, what)
     ladder = study.ladder([ArmInfo(SELECTED, "", SELECTED)], {SELECTED: described}, results)
     warn_of_bad_fits(ladder)
+    warn_of_constant_cells(ladder)
 
     outer = study.plan.fit_of[:, 0]
     candidates = xr.Dataset(coords=arm_coords([a.info for a in arms])).rename(arm="candidate")
@@ -167,6 +169,8 @@ def _inner_levels(
     """Each candidate's inner level and its standard error, as (repeat, outer fit, candidate)."""
     shape = len(study.plan.splits), len(study.plan.splits[0].left_out), len(arms)
     plans = [_inner_plan(study, r, f, n_inner) for r, f in np.ndindex(shape[:2])]
+    for plan in plans:
+        check_splits(plan, arms)
     what = f"inner folds of {len(arms)} candidate(s), before the chosen are refitted"
     jobs = [Job(plan, [arm]) for plan in plans for arm in arms]
     by_job = run(jobs, study.y, size, what if verbose else None)

@@ -13,10 +13,12 @@ from .._data.folds import Folds, as_folds
 from .._data.response import as_response, response_kind
 from .._engine.arms import Arm, check_arms, make_arms
 from .._engine.crossval import CrossValidation, leave_out_folds
+from .._engine.jobs import check_splits
 from .._engine.plan import Results, check_fits
 from .._inference.intervals import INTERVALS
 from .._kernels import slots
 from .._kernels.folding import deal
+from .._ladder.cautions import warn_of_misleading_metrics
 from .._ladder.schema import DEPTHS, ArmInfo, assemble
 from .._learners import Learners
 from .._learners.base import Settings
@@ -108,6 +110,7 @@ def make_study(
     ]
     splits = leave_out_folds([checked.fold, *further], checked.group, depth)
     plan = CrossValidation(splits, seed, depth, scorers, presence)
+    check_splits(plan, arms)
     settings = {
         "source": "fits",
         "seed": int(seed),
@@ -116,5 +119,8 @@ def make_study(
     if depth > 1:
         settings |= {"width": width, "repeats": int(repeats)}
     study = Study(response, checked, plan, settings)
-    study.template([], {})  # refuses a metric's name now, not after fitting
+    described = {arm.info.label: arm.settings for arm in arms}
+    # Making it also refuses a metric's name now, not after fitting.
+    template = study.template([arm.info for arm in arms], described)
+    warn_of_misleading_metrics(template, [metric.name for metric in scorers])
     return study, arms

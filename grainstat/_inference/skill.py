@@ -1,0 +1,100 @@
+"""Is there any skill at all? Each arm against chance."""
+
+import numpy as np
+import xarray as xr
+from scipy.special import stdtr
+
+from .._base.align import apply_kernel
+from .._base.labels import natural_codes
+from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
+from .._ladder.constant import share_constant
+from .._ladder.schema import CELL, scores_presence
+from .._scoring import chance
+from .._scoring.metrics import BUILT_IN, Metric, MetricLike, built_in_name
+from .inputs import own_metric, scores_of
+
+# Calling every unit present, or none, is perfect under these.
+WITHOUT_CHANCE = ("sensitivity", "specificity")
+
+
+def _known_as(scores: xr.DataArray) -> str | None:
+    """The built-in metric that these scores act like. TSS at a given cut is not inflated."""
+    definition = str(scores.attrs.get("definition", ""))
+    at_cut = {"tss": "tss_crossfit", "kappa": "kappa"}.get(definition.partition(" at ")[0])
+    if " at " in definition and at_cut:
+        return at_cut
+    return built_in_name(str(scores.name)) or built_in_name(definition)
+
+
+def _chance_cells(
+    ladder: xr.Dataset, scores: xr.DataArray, metric: MetricLike | None
+) -> xr.DataArray | None:
+    """None where the metric has no such level, or the ladder lacks what it follows from."""
+    name = _known_as(scores)
+    if name in chance.FIXED:
+        return xr.DataArray(chance.FIXED[name])
+    if name in chance.BY_COUNTS:
+        if "n_presence" not in ladder:
+            return None
+        inputs = [(ladder[count], ()) for count in ("n_presence", "n_absence")]
+        return apply_kernel(chance.by_counts, inputs, [(float, ())], name=name)
+    scorer: Metric | None = BUILT_IN[name] if name and name not in WITHOUT_CHANCE else None
+    if not (name or metric is None or isinstance(metric, str) or scores.attrs["greater_is_better"]):
+        scorer = own_metric(ladder, metric)  # a loss of the user's own
+    if scorer is None or "observed" not in ladder:
+        return None
+    fold, folds = natural_codes(ladder["unit_fold"])
+    cells = apply_kernel(
+        chance.by_training_mean,
+        [(ladder["observed"], ["unit"])],
+        [(float, ["fold"])],
+        {"fold": len(folds)},
+        metric=scorer,
+        fold=fold,
+        presence=scores_presence(ladder),
+    )
+    return cells.assign_coords(fold=folds.astype(int)).reindex(fold=ladder["fold"])
+
+
+def _above(gain: np.ndarray, *, alpha: float) -> np.ndarray:
+    """From (..., arm, variable, fold): the "folds" test of each arm's gain, with Holm's steps."""
+    level = mean_of_defined(mean_of_defined(gain, -1), -1)
+    se, df = standard_error(mean_of_defined(gain, -2), overlap=True)
+    # A perfect arm gains the same in every fold. Between two folds that is too easily luck.
+    se = np.where((se == 0) & (df < 2), np.nan, se)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p = np.nan_to_num(2 * stdtr(df, -np.abs(level) / se), nan=1.0)
+    # An arm that is surely worse than chance must not ease the steps for the others.
+    p = np.where(level > TOLERANCE, p, 1.0)
+    order = np.argsort(p, axis=-1)
+    passes = np.take_along_axis(p, order, -1) * np.arange(p.shape[-1], 0, -1) <= alpha
+    return np.take_along_axis(np.logical_and.accumulate(passes, -1), np.argsort(order, -1), -1)
+
+
+def can_check_with_auc(ladder: xr.Dataset) -> bool:
+    return "roc_auc" in ladder or ("prediction" in ladder and scores_presence(ladder))
+
+
+def skill_table(
+    ladder: xr.Dataset, scores: xr.DataArray, metric: MetricLike | None, level: float
+) -> xr.Dataset:
+    """Over arm: chance, above_chance and share_constant. `scores` are the ladder's for `metric`."""
+
+    def above(values: xr.DataArray, cells: xr.DataArray | float) -> xr.DataArray:
+        gain = (values - cells) * (1 if values.attrs["greater_is_better"] else -1)
+        return apply_kernel(_above, [(gain, CELL)], [(bool, ["arm"])], alpha=1 - level)
+
+    cells = _chance_cells(ladder, scores, metric)
+    tests = [] if cells is None else [above(scores, cells)]
+    # Units of a group act like fewer units, which lifts a random ranking above what the counts
+    # predict. AUC stays at a half.
+    if (cells is None or _known_as(scores) in chance.BY_COUNTS) and can_check_with_auc(ladder):
+        tests.append(above(scores_of(ladder, "roc_auc"), 0.5))
+    by_arm = (scores * 0 + (np.nan if cells is None else cells)).mean("fold").mean("variable")
+    return xr.Dataset(
+        {
+            "chance": by_arm.drop_attrs(),
+            "above_chance": tests[0] & tests[-1] if tests else xr.zeros_like(by_arm, bool),
+            "share_constant": share_constant(ladder, scores),
+        }
+    )

@@ -1,0 +1,86 @@
+"""Scores that are computed rightly and would still mislead."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from .._base.errors import MessagePart, Option, a_few, warn
+from .._base.status import TOO_RARE
+from .._learners import kind_of
+from .._learners.base import Settings
+from .constant import constant_cells
+from .schema import metric_names, settings_of
+
+MANY_CONSTANT = 0.1
+FEWEST_UNITS_FOR_R2 = 20
+
+
+def _learners(ladder: xr.Dataset) -> dict[str, list[Settings]]:
+    """By arm, the settings of each learner that may have made its predictions."""
+    described = settings_of(ladder).get("arms", {})
+    arms = {label: described.get(label, {}) for label in ladder["arm"].values}
+    return {
+        label: [a["learner"] for a in (arm, *arm.get("candidates", {}).values()) if "learner" in a]
+        for label, arm in arms.items()
+    }
+
+
+def warn_of_misleading_metrics(ladder: xr.Dataset, names: Sequence[str]) -> None:
+    """`names` are metrics that the ladder holds."""
+    known_as = {ladder[name].attrs.get("definition") for name in names} | set(names)
+    if losses := sorted(known_as & {"brier", "log_loss"}):
+        remedies = {
+            arm: remedy
+            for arm, learners in _learners(ladder).items()
+            for settings in learners
+            if (remedy := kind_of(settings).remedy_for_inflation(settings))
+        }
+        if remedies:
+            warn(
+                f"{' and '.join(losses)} judge probabilities, and those of {len(remedies)} arm(s) "
+                f"({a_few(remedies)}) are too high on purpose: presences were weighted up to "
+                "balance absences. Score with roc_auc, or set ",
+                *next(iter(remedies.values())),
+                ".",
+            )
+    if "r2" in known_as:
+        size = np.median(np.unique(ladder["unit_fold"], return_counts=True)[1])
+        if size < FEWEST_UNITS_FOR_R2:
+            warn(
+                f"r2 is taken within folds of about {size:.0f} units, whose own spread can be so "
+                "small that r2 falls far below 0 for a fair model. Compare arms by rmse or mae, "
+                f"or use folds of {FEWEST_UNITS_FOR_R2} units or more."
+            )
+
+
+def warn_of_constant_cells(ladder: xr.Dataset) -> None:
+    scores = ladder[metric_names(ladder)[0]]
+    constant, cell = constant_cells(ladder, scores).compute(), ["variable", "fold"]
+    counts, scored = constant.sum(cell).values, scores.count(cell).values
+    if not (many := (counts >= MANY_CONSTANT * scored) & (counts > 0)).any():
+        return
+    arms, learners = ladder["arm"].values[many], _learners(ladder)
+    shares = [
+        f"{n:,} of {of:,} ({n / of:.0%}) in {arm!r}"
+        for arm, n, of in zip(arms, counts[many], scored[many], strict=True)
+    ]
+    more = f" and in {len(shares) - 5} more arms" * (len(shares) > 5)
+    parts: list[MessagePart] = [
+        "Many fits predict the same value for every held-out unit, which scores as chance and "
+        f"can hide or reverse a difference between arms: {', '.join(shares[:5])}{more}."
+    ]
+    rare = int((constant & (ladder["fit_status"] == TOO_RARE)).sum(cell).values[many].sum())
+    remedies = {kind_of(s).remedy_for_constant(s) for arm in arms for s in learners[arm]} - {""}
+    if rare < counts[many].sum():
+        parts += [f" {remedy}" for remedy in sorted(remedies)]
+    if rare:
+        parts += [
+            f" In {rare:,} of them the species was too rare to fit, or found in too few groups; "
+            "leave such species out with ",
+            Option("min_presences", 10),
+            " (gs.drop_rare in Python).",
+        ]
+    if len(parts) == 1:
+        parts.append(" These features may say little about those species: try other ones.")
+    warn(*parts)
