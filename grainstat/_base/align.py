@@ -9,6 +9,7 @@ import xarray as xr
 
 from .errors import InputError, Option, a_few
 from .labels import as_text, match, text_labels, unique_index
+from .types import Dims
 
 
 def labelled(data: Any) -> Any:
@@ -82,7 +83,7 @@ def _pointwise(have: pd.Index, wanted: xr.DataArray, where: str) -> xr.Variable:
     return xr.Variable(wanted.dims, found[codes].reshape(wanted.shape))
 
 
-def as_dims(dim: Any, array: xr.DataArray) -> list[Hashable]:
+def as_dims(dim: Dims, array: xr.DataArray) -> list[Hashable]:
     dims = list(dim) if isinstance(dim, list | tuple) else [dim]
     if not dims or len(set(dims)) < len(dims) or any(d not in array.dims for d in dims):
         raise InputError(

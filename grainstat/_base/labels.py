@@ -12,7 +12,7 @@ import xarray as xr
 from .errors import InputError, a_few
 
 
-def as_text(label: Any) -> str:
+def as_text(label: object) -> str:
     """The key a label is matched by: 7, 7.0 and "7" are one label, and "007" is another."""
     if isinstance(label, bytes):
         return label.decode()
@@ -21,7 +21,7 @@ def as_text(label: Any) -> str:
     return str(label)
 
 
-def text_labels(labels: Iterable[Any]) -> np.ndarray:
+def text_labels(labels: Iterable[object]) -> np.ndarray:
     values = labels.values if isinstance(labels, xr.DataArray) else labels
     return np.array([v if type(v) is str else as_text(v) for v in values], dtype=object)
 
@@ -32,7 +32,7 @@ def kept_labels(labels: Any) -> np.ndarray:
     return values.astype(np.int64) if values.dtype.kind in "iu" else text_labels(values)
 
 
-def natural_order(labels: Iterable[Any]) -> np.ndarray:
+def natural_order(labels: Iterable[object]) -> np.ndarray:
     """Positions that sort labels as people do: p2 before p10."""
 
     def key(text: str) -> tuple[list[Any], str]:
@@ -131,6 +131,6 @@ def digest(*parts: Any) -> str:
     return state.hexdigest()[:32]
 
 
-def seed_from(*labels: Any) -> int:
+def seed_from(*labels: object) -> int:
     """A seed that depends on labels alone, so neither order nor chunking can change it."""
     return int(digest(*labels)[:8], 16)

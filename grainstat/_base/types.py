@@ -8,11 +8,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 PathOrURL: TypeAlias = str | PathLike[str]
 Label: TypeAlias = str | int | np.integer
 Labels: TypeAlias = Label | Sequence[Label] | np.ndarray
 Dims: TypeAlias = Hashable | Sequence[Hashable]
+Columns: TypeAlias = Hashable | Sequence[Hashable]
 Date: TypeAlias = str | date | np.datetime64
 TimeZone: TypeAlias = str | tzinfo
 
@@ -29,3 +31,11 @@ FeatureSets: TypeAlias = xr.DataTree | Mapping[str, FeatureTable]
 # A ladder, a selection that holds one, or bare cell scores.
 LadderLike: TypeAlias = xr.Dataset | xr.DataTree | xr.DataArray | pd.DataFrame
 ScoreFunction: TypeAlias = Callable[..., float]
+# Labelled values are matched by label, and plain ones by position.
+Values: TypeAlias = xr.DataArray | pd.Series | pd.DataFrame | ArrayLike
+Score: TypeAlias = xr.DataArray | np.ndarray | float
+Threshold: TypeAlias = float | xr.DataArray
+Numbers: TypeAlias = float | Sequence[float] | np.ndarray | xr.DataArray
+# Held-out predictions: stacked along "arm", a long table, or a table for each arm.
+Predictions: TypeAlias = xr.DataArray | pd.DataFrame | Mapping[str, Response]
+Chunks: TypeAlias = int | str | dict[str, int | str | tuple[int, ...]]

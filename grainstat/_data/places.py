@@ -1,18 +1,17 @@
 """Where units lie, and blocks of them for spatial cross-validation."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from .._base.align import labelled
 from .._base.errors import InputError, a_few
 from .._base.labels import kept_labels, labels_of, per_unit, unique_index
+from .._base.types import PerUnit
 
 KM_PER_DEGREE = 111.195
 
 
-def positions(lon: Any, lat: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def positions(lon: PerUnit, lat: PerUnit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if not isinstance(labelled(lon), xr.DataArray):
         raise InputError("lon and lat must be Series indexed by unit, or DataArrays over 'unit'.")
     units = kept_labels(labels_of(labelled(lon), "unit", "lon"))
@@ -32,7 +31,7 @@ def positions(lon: Any, lat: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return units, east, north
 
 
-def spatial_blocks(lon: Any, lat: Any, size_km: float) -> xr.DataArray:
+def spatial_blocks(lon: PerUnit, lat: PerUnit, size_km: float) -> xr.DataArray:
     """Group units into roughly square blocks, for spatial cross-validation.
 
     Blocks are bands of latitude, each cut into equal pieces about `size_km` wide. Neighbours on

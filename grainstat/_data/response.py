@@ -1,7 +1,6 @@
 """The response table, checked and put in one canonical form."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,10 @@ import xarray as xr
 
 from .._base.errors import InputError, a_few
 from .._base.labels import kept_labels, labels_of, natural_order, unique_index
+from .._base.types import Response
 
 
-def as_response(y: Any) -> xr.DataArray:
+def as_response(y: Response) -> xr.DataArray:
     """`y` as float64 (variable, unit), both sorted by label so input order cannot matter."""
     if isinstance(y, pd.Series):
         y = y.to_frame(name="y" if y.name is None else y.name)

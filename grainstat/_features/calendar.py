@@ -4,16 +4,17 @@ Times are *ticks*: microseconds of elapsed time. Edges are found on the wall clo
 into ticks, so a day of a clock change is one bin of 23 or 25 hours.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from .._base.errors import InputError, Option, a_few, warn
+from .._base.types import Grain, Grains, TimeZone
 
 HOUR = 3_600_000_000
 DAY = 24 * HOUR
@@ -30,7 +31,7 @@ class Clock:
     calendar: str | None = None  # a cftime calendar
 
     @staticmethod
-    def read(times: Any, tz: Any) -> tuple["Clock", np.ndarray]:
+    def read(times: Any, tz: TimeZone | None) -> tuple["Clock", np.ndarray]:
         """The clock that `times` are binned on, and their ticks."""
         index = pd.Index(times, copy=False)
         if index.hasnans:
@@ -90,7 +91,7 @@ class Clock:
         return dates if self.calendar else dates.as_unit("ns").to_numpy()
 
 
-def time_zone(tz: Any) -> Any:
+def time_zone(tz: TimeZone) -> Any:
     try:
         return pd.Timestamp(0, tz=tz).tz
     except (KeyError, ValueError, TypeError):
@@ -99,7 +100,7 @@ def time_zone(tz: Any) -> Any:
         ) from None
 
 
-def _as_datetimes(index: pd.Index, tz: Any) -> pd.DatetimeIndex:
+def _as_datetimes(index: pd.Index, tz: TimeZone | None) -> pd.DatetimeIndex:
     if isinstance(index, pd.DatetimeIndex):
         return index
     if index.dtype.kind not in "fiub":
@@ -117,7 +118,7 @@ def _as_datetimes(index: pd.Index, tz: Any) -> pd.DatetimeIndex:
     )
 
 
-def named_grains(grain: Any) -> dict[str, Any]:
+def named_grains(grain: Grains) -> dict[str, Grain]:
     """Each grain's name and definition, from any of the forms that `grain` may take."""
     if isinstance(grain, Mapping):
         named = [(str(name), definition) for name, definition in grain.items()]
@@ -128,7 +129,7 @@ def named_grains(grain: Any) -> dict[str, Any]:
             Option("grain", grain), f" is not a grain. Use one of {a_few(NAMED_GRAINS, 8)}."
         )
     elif all(isinstance(item, str) and not _is_date(item) for item in grain):
-        named = [(item, item) for item in grain]
+        named = [(item, item) for item in cast(Sequence[str], grain)]
     else:
         named = [("custom", grain)]
     if not named or len(dict(named)) < len(named):
@@ -157,7 +158,7 @@ def parse_year_start(year_start: str) -> tuple[int, int]:
 
 
 def grain_edges(
-    grain: Any,
+    grain: Grain,
     clock: Clock,
     first: int,
     last: int,

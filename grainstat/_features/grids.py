@@ -1,23 +1,26 @@
 """Plots' series from a grid."""
 
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError, a_few
 from .._base.labels import labels_of
+from .._base.types import PerUnit
 from .._data.places import positions
+
+Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
 
 
 def extract_points(
-    cube: xr.DataArray | xr.Dataset,
-    lon: Any,
-    lat: Any,
+    cube: Gridded,
+    lon: PerUnit,
+    lat: PerUnit,
     *,
     lon_dim: str = "lon",
     lat_dim: str = "lat",
-) -> Any:
+) -> Gridded:
     """Take each plot's series from the grid cell that it lies in.
 
     Parameters

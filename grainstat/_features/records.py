@@ -1,7 +1,7 @@
 """Readings as a long table or as arrays, reduced to totals over atoms in one pass."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import xarray as xr
 
 from .._base.errors import InputError, Option, a_few
 from .._base.labels import kept_labels, labels_of, natural_codes, unique_index
+from .._base.types import Columns, TimeZone
 from .._kernels import binning
 from .calendar import Clock
 
@@ -19,12 +20,16 @@ _ROWS_AT_ONCE = 2**20
 Summaries = dict[str, tuple[Any, Any]]
 
 
-def _value_names(value: Any, available: Iterable[Any], taken: Sequence[str]) -> list[Any]:
+def _value_names(
+    value: Columns | None, available: Iterable[Any], taken: Sequence[str]
+) -> list[Any]:
     available = list(available)
     if value is None:
         names = [name for name in available if name not in taken]
     else:
-        names = list(value) if pd.api.types.is_list_like(value) else [value]
+        names = (
+            list(cast(Iterable[Hashable], value)) if pd.api.types.is_list_like(value) else [value]
+        )
     for name in (*taken, *names):
         if available.count(name) != 1:
             fault = "more than one" if name in available else "no"
@@ -45,7 +50,7 @@ def _value_names(value: Any, available: Iterable[Any], taken: Sequence[str]) -> 
     return names
 
 
-def _check_numeric(name: Any, dtype: Any) -> None:
+def _check_numeric(name: Hashable, dtype: np.dtype) -> None:
     if dtype.kind not in "fiub":
         raise InputError(
             f"The column {name!r} is not numeric. Name the columns of readings with ",
@@ -86,7 +91,14 @@ def _readonly(array: np.ndarray) -> np.ndarray:
 
 
 class TableRecord:
-    def __init__(self, table: pd.DataFrame, unit: str, time: str, value: Any, tz: Any) -> None:
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        unit: str,
+        time: str,
+        value: Columns | None,
+        tz: TimeZone | None,
+    ) -> None:
         if {unit, time} & (set(table.index.names) - set(table.columns)):
             table = table.reset_index()
         self.names = _value_names(value, table.columns, (unit, time))
@@ -154,7 +166,12 @@ def _rows_of_units(column: pd.Series) -> tuple[np.ndarray, list[np.ndarray]]:
 
 class ArrayRecord:
     def __init__(
-        self, data: xr.DataArray | xr.Dataset, unit: str, time: str, value: Any, tz: Any
+        self,
+        data: xr.DataArray | xr.Dataset,
+        unit: str,
+        time: str,
+        value: Columns | None,
+        tz: TimeZone | None,
     ) -> None:
         self.units = kept_labels(labels_of(data, unit, "The readings array"))
         unique_index(self.units, "unit", "the readings")

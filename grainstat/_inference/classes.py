@@ -1,7 +1,5 @@
 """Predictions and observations as class labels that can be compared."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -9,12 +7,15 @@ import xarray as xr
 from .._base.align import align_like, apply_kernel, labelled
 from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import natural_codes
+from .._base.types import Response, Threshold
 from .._kernels import discordance
 from .._ladder.checks import without_copies
 from .._scoring.cells import called_present, crossfit_cuts, single_folds
 
 
-def observed_like(prediction: Any, observed: Any) -> tuple[xr.DataArray, xr.DataArray]:
+def observed_like(
+    prediction: xr.DataArray | xr.Dataset, observed: Response | None
+) -> tuple[xr.DataArray, xr.DataArray]:
     """The prediction array, and the observations in its order."""
     if isinstance(prediction, xr.Dataset) and {"prediction", "observed"} <= set(prediction):
         prediction = without_copies(prediction)
@@ -34,7 +35,9 @@ def observed_like(prediction: Any, observed: Any) -> tuple[xr.DataArray, xr.Data
     return prediction, observed
 
 
-def as_classes(prediction: xr.DataArray, observed: xr.DataArray, threshold: Any) -> xr.DataArray:
+def as_classes(
+    prediction: xr.DataArray, observed: xr.DataArray, threshold: Threshold | str | None
+) -> xr.DataArray:
     if threshold is None:
         return prediction
     if prediction.dtype.kind not in "fiub":

@@ -1,13 +1,12 @@
 """Cochran's Q on predictions stacked along "arm"."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 from scipy.special import chdtrc
 
 from .._base.align import apply_kernel
 from .._base.errors import InputError, warn
+from .._base.types import Dims, Response, Threshold
 from .._kernels import discordance
 from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
 from .mcnemar_arms import counted_dims, own_clusters
@@ -15,10 +14,10 @@ from .mcnemar_arms import counted_dims, own_clusters
 
 def cochran_q(
     prediction: xr.DataArray | xr.Dataset,
-    observed: Any,
+    observed: Response | None,
     *,
-    dim: Any = "unit",
-    threshold: Any = None,
+    dim: Dims = "unit",
+    threshold: Threshold | str | None = None,
 ) -> xr.Dataset:
     """Test whether several arms classify the same units equally well.
 

@@ -7,9 +7,11 @@ import xarray as xr
 
 from .._base.align import apply_kernel
 from .._base.errors import check_choice, check_level
+from .._base.types import Labels, LadderLike
 from .._kernels import paired
 from .._ladder.checks import as_ladder, warn_of_failed_fits
 from .._ladder.schema import CELL
+from .._scoring.metrics import MetricLike, MetricList
 from .inputs import arm_pairs, only_these, pair_coords, scores_of
 from .intervals import INTERVALS, t_interval
 from .nested import nested_columns
@@ -28,12 +30,12 @@ _SUMMARY = {
 
 
 def paired_contrast(
-    ladder: Any,
-    a: Any,
-    b: Any,
+    ladder: LadderLike,
+    a: Labels,
+    b: Labels,
     interval: str = "variables",
     *,
-    metric: Any = None,
+    metric: MetricLike | MetricList | None = None,
     level: float = 0.95,
     width: str | None = None,
 ) -> xr.Dataset:
@@ -100,7 +102,7 @@ def contrast_table(
     a: np.ndarray,
     b: np.ndarray,
     interval: str,
-    metric: Any,
+    metric: MetricLike | None,
     level: float,
     width: str | None = None,
 ) -> xr.Dataset:

@@ -1,20 +1,21 @@
 """How much TSS at its own best cut overstates skill, for a given design."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 from scipy.special import ndtr, ndtri
 
 from .._base.errors import InputError, check_count, warn
 from .._base.labels import seed_from
+from .._base.types import Numbers, PerUnit, Response
 from .._data.folds import as_folds
 from .._data.response import as_response, check_response
 from .._kernels.ranks import planted_tss
 from .._scoring.cells import class_counts, defined_cells, single_folds
 
 
-def _levels(y: Any, folds: Any, skill: np.ndarray, replicates: int, seed: int) -> np.ndarray:
+def _levels(
+    y: Response, folds: PerUnit, skill: np.ndarray, replicates: int, seed: int
+) -> np.ndarray:
     """(skill, replicate): the level read back. All skills share their random numbers."""
     check_count("replicates", replicates, 2)
     response = as_response(y)
@@ -36,7 +37,11 @@ def _levels(y: Any, folds: Any, skill: np.ndarray, replicates: int, seed: int) -
 
 
 def tss_inflation(
-    y: Any, folds: Any, skill: Any = (0.6, 0.7, 0.9), replicates: int = 200, seed: int = 1
+    y: Response,
+    folds: PerUnit,
+    skill: Numbers = (0.6, 0.7, 0.9),
+    replicates: int = 200,
+    seed: int = 1,
 ) -> xr.Dataset:
     """What TSS this design would report for a model of known true skill.
 
@@ -81,7 +86,7 @@ def tss_inflation(
 
 
 def implied_skill(
-    y: Any, folds: Any, observed: Any, *, replicates: int = 200, seed: int = 1
+    y: Response, folds: PerUnit, observed: Numbers, *, replicates: int = 200, seed: int = 1
 ) -> xr.DataArray:
     """The true skill at which this design would report an observed TSS level.
 

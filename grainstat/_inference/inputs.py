@@ -7,14 +7,15 @@ import xarray as xr
 
 from .._base.errors import InputError, Option, a_few
 from .._base.labels import as_text, labels_of, unique_index
+from .._base.types import Labels
 from .._ladder.reuse import rescore
 from .._ladder.schema import CELL, metric_names
 from .._ladder.tables import direction
-from .._scoring.metrics import BUILT_IN, as_metric
+from .._scoring.metrics import BUILT_IN, Metric, MetricLike, as_metric
 from .._scoring.metrics import metric as make_metric
 
 
-def metric_name(ladder: xr.Dataset, metric: Any) -> str:
+def metric_name(ladder: xr.Dataset, metric: MetricLike | None) -> str:
     if isinstance(metric, str):
         return metric
     if metric is not None:
@@ -29,7 +30,7 @@ def metric_name(ladder: xr.Dataset, metric: Any) -> str:
     return names[0]
 
 
-def scores_of(ladder: xr.Dataset, metric: Any) -> xr.DataArray:
+def scores_of(ladder: xr.Dataset, metric: MetricLike | None) -> xr.DataArray:
     """A metric's cell scores, made from the predictions if the ladder does not hold them."""
     name = metric_name(ladder, metric)
     is_function = not (metric is None or isinstance(metric, str))
@@ -48,7 +49,7 @@ def scores_of(ladder: xr.Dataset, metric: Any) -> xr.DataArray:
     return scores.assign_attrs(greater_is_better=int(name == "score" or direction(name, None)))
 
 
-def own_metric(ladder: xr.Dataset, metric: Any) -> Any:
+def own_metric(ladder: xr.Dataset, metric: MetricLike | None) -> Metric:
     """The Metric itself. A function that the ladder was scored with keeps its stored direction."""
     name = metric_name(ladder, metric)
     if callable(metric) and name in ladder and name not in BUILT_IN:
@@ -63,7 +64,7 @@ def own_metric(ladder: xr.Dataset, metric: Any) -> Any:
     return as_metric(name if metric is None else metric)
 
 
-def arm_positions(data: xr.Dataset | xr.DataArray, arms: Any) -> np.ndarray:
+def arm_positions(data: xr.Dataset | xr.DataArray, arms: Labels) -> np.ndarray:
     index = unique_index(labels_of(data, "arm", "The input"), "arm", "the input")
     wanted = [as_text(arm) for arm in np.atleast_1d(np.asarray(arms, dtype=object))]
     for name in wanted:
@@ -79,7 +80,9 @@ def arm_positions(data: xr.Dataset | xr.DataArray, arms: Any) -> np.ndarray:
     return index.get_indexer(wanted)
 
 
-def arm_pairs(data: xr.Dataset | xr.DataArray, a: Any, b: Any) -> tuple[np.ndarray, np.ndarray]:
+def arm_pairs(
+    data: xr.Dataset | xr.DataArray, a: Labels, b: Labels
+) -> tuple[np.ndarray, np.ndarray]:
     first, second = arm_positions(data, a), arm_positions(data, b)
     if len(first) != len(second) or not len(first):
         raise InputError(
@@ -89,7 +92,9 @@ def arm_pairs(data: xr.Dataset | xr.DataArray, a: Any, b: Any) -> tuple[np.ndarr
     return first, second
 
 
-def only_these(ladder: xr.Dataset, a: np.ndarray, b: np.ndarray) -> tuple[Any, Any, Any]:
+def only_these(
+    ladder: xr.Dataset, a: np.ndarray, b: np.ndarray
+) -> tuple[xr.Dataset, np.ndarray, np.ndarray]:
     """The ladder with only the arms in the pairs, and the pairs' positions in it."""
     used, position = np.unique(np.concatenate([a, b]), return_inverse=True)
     if len(used) < ladder.sizes["arm"]:

@@ -1,18 +1,17 @@
 """Each arm's own level."""
 
-from typing import Any
-
 import pandas as pd
 import xarray as xr
 
 from .._base.errors import InputError
 from .._kernels.paired import mean_of_defined, standard_error
 from .._ladder.schema import CELL
+from .._scoring.metrics import MetricLike
 from .inputs import scores_of
 from .intervals import half_width
 
 
-def levels(ladder: xr.Dataset, metric: Any, level: float = 0.95) -> pd.DataFrame:
+def levels(ladder: xr.Dataset, metric: MetricLike | None, level: float = 0.95) -> pd.DataFrame:
     """Each arm's level, with the "folds" interval."""
     scores = scores_of(ladder, metric)
     if set(scores.dims) != set(CELL):

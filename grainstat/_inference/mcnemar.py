@@ -8,6 +8,7 @@ import xarray as xr
 
 from .._base.align import align_all, apply_kernel, as_dims, labelled
 from .._base.errors import InputError, Option, a_few, warn
+from .._base.types import Dims, Values
 from .._kernels import discordance
 from .classes import check_labels
 from .mcnemar_arms import count_pairs
@@ -18,11 +19,13 @@ _IS_RIGHT |= {"false": False, "0": False, "wrong": False, "incorrect": False}
 
 
 class McNemarResult(NamedTuple):
-    statistic: Any
-    p_value: Any
+    statistic: float | xr.DataArray | None
+    p_value: float | xr.DataArray
 
 
-def mcnemar_table(y_target: Any, y_model1: Any, y_model2: Any, dim: Any = None) -> Any:
+def mcnemar_table(
+    y_target: Values, y_model1: Values, y_model2: Values, dim: Dims | None = None
+) -> np.ndarray | xr.DataArray:
     """Count ``[[both right, only model 1 right], [only model 2 right, both wrong]]``.
 
     Parameters
@@ -58,7 +61,7 @@ def mcnemar_table(y_target: Any, y_model1: Any, y_model2: Any, dim: Any = None) 
     return table.assign_coords(dict.fromkeys(MODELS, ["right", "wrong"]))
 
 
-def _by_position(given: tuple[Any, ...], dim: Any) -> list[xr.DataArray]:
+def _by_position(given: tuple[Any, ...], dim: Dims | None) -> list[xr.DataArray]:
     indexes = [
         x.to_series().index if isinstance(x, xr.DataArray) else x.index
         for x in given
@@ -91,12 +94,12 @@ def _table(tallies: np.ndarray) -> np.ndarray:
 
 
 def mcnemar(
-    table: Any = None,
+    table: Values | None = None,
     corrected: bool = True,
     exact: bool = False,
     *,
     midp: bool = False,
-    ary: Any = None,
+    ary: Values | None = None,
 ) -> McNemarResult:
     """McNemar's test that two models are right equally often.
 
@@ -130,10 +133,10 @@ def mcnemar(
     if isinstance(table, xr.DataArray) and table.ndim > 2:
         dims = MODELS if set(MODELS) <= set(table.dims) else table.dims[-2:]
         statistic, p = apply_kernel(_test, [(table, dims)], [(float, ())] * 2, method=method)
-    elif np.shape(table) == (2, 2):
+    elif (shape := np.asarray(table).shape) == (2, 2):
         statistic, p = map(float, _test(np.asarray(table), method=method))
     else:
-        raise InputError(f"table must be 2 x 2, not {np.shape(table)}. See gs.mcnemar_table().")
+        raise InputError(f"table must be 2 x 2, not {shape}. See gs.mcnemar_table().")
     return McNemarResult(None if exact or midp else statistic, p)
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from .._base.align import align_like, apply_kernel, as_dims, labelled
 from .._base.errors import InputError, Option, check_choice, check_level, warn
 from .._base.labels import labels_of
+from .._base.types import Dims, Labels, PerUnit, Response, Threshold
 from .._kernels import discordance
 from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
 from .inputs import arm_pairs, pair_coords
@@ -23,14 +24,14 @@ EXACT_BELOW = 25
 
 def mcnemar_test(
     prediction: xr.DataArray | xr.Dataset,
-    observed: Any,
-    a: Any,
-    b: Any,
+    observed: Response | None,
+    a: Labels,
+    b: Labels,
     *,
-    dim: Any = "unit",
+    dim: Dims = "unit",
     method: str = "auto",
-    cluster: Any = None,
-    threshold: Any = None,
+    cluster: PerUnit | str | None = None,
+    threshold: Threshold | str | None = None,
     subset: str | None = None,
     level: float = 0.95,
 ) -> xr.Dataset:
@@ -123,7 +124,7 @@ def mcnemar_test(
     return joined.assign_coords(coords).assign_attrs(level=level)
 
 
-def counted_dims(dim: Any, prediction: xr.DataArray) -> list[Hashable]:
+def counted_dims(dim: Dims, prediction: xr.DataArray) -> list[Hashable]:
     labels_of(prediction, "arm", "prediction")
     dims = as_dims(dim, prediction)
     if "arm" in dims:
@@ -147,7 +148,7 @@ def own_clusters(prediction: xr.DataArray, dims: list[Hashable]) -> xr.DataArray
 
 
 def _clusters(
-    prediction: xr.DataArray, dims: list[Hashable], cluster: Any, method: str
+    prediction: xr.DataArray, dims: list[Hashable], cluster: PerUnit | str | None, method: str
 ) -> xr.Variable | None:
     """Each row's cluster, counting from 0."""
     if cluster is None:

@@ -8,12 +8,13 @@ import xarray as xr
 from .._base.align import apply_kernel
 from .._base.errors import InputError, Option, check_choice, check_level
 from .._base.labels import natural_codes
+from .._base.types import Labels
 from .._kernels import losses, nested, slots
 from .._kernels.paired import TOLERANCE
 from .._ladder.checks import as_ladder, need_predictions, warn_of_failed_fits
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, scores_presence, settings_of
 from .._scoring.cells import as_scored, slot_scores
-from .._scoring.metrics import Metric
+from .._scoring.metrics import Metric, MetricLike, MetricList
 from .inputs import arm_positions, own_metric, scores_of
 from .intervals import t_interval
 
@@ -167,7 +168,7 @@ def components(
 
 def nested_columns(
     ladder: xr.Dataset,
-    metric: Any,
+    metric: MetricLike | None,
     a: np.ndarray,
     b: np.ndarray | None,
     width: str | None,
@@ -195,9 +196,9 @@ def _if_scores_agree(center: np.ndarray, plain: np.ndarray, stored: np.ndarray) 
 
 def nested_cv(
     ladder: xr.Dataset,
-    arm: Any,
+    arm: Labels,
     *,
-    metric: Any = None,
+    metric: MetricLike | MetricList | None = None,
     level: float = 0.95,
     width: str | None = None,
 ) -> xr.Dataset:

@@ -1,21 +1,26 @@
 """Contrasts for single species."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from .._base.align import apply_kernel
 from .._base.errors import check_level
+from .._base.types import Labels, LadderLike
 from .._kernels import paired
 from .._ladder.checks import as_ladder, warn_of_failed_fits
 from .._ladder.schema import CELL
+from .._scoring.metrics import MetricLike
 from .inputs import arm_pairs, only_these, pair_coords, scores_of
 from .intervals import t_interval
 
 
 def variable_contrast(
-    ladder: Any, a: Any, b: Any, *, metric: Any = None, level: float = 0.95
+    ladder: LadderLike,
+    a: Labels,
+    b: Labels,
+    *,
+    metric: MetricLike | None = None,
+    level: float = 0.95,
 ) -> xr.Dataset:
     """The difference a - b for each variable, with its "folds" interval.
 

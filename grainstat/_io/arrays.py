@@ -1,19 +1,19 @@
 """netCDF and zarr files that other programs wrote."""
 
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
 from .._base.errors import InputError, Option, a_few
+from .._base.types import Chunks, PathOrURL
 from .storage import UNNAMED, load
 
 
-def is_array_file(path: Any) -> bool:
+def is_array_file(path: PathOrURL) -> bool:
     return Path(path).suffix.lower() in (".nc", ".nc4", ".zarr")
 
 
-def open_arrays(path: Any, names: list[str], chunks: Any) -> xr.Dataset:
+def open_arrays(path: PathOrURL, names: list[str], chunks: Chunks | None) -> xr.Dataset:
     """A netCDF or zarr file from anywhere, with `names` found in any letter case."""
     data = load(path, chunks)
     if isinstance(data, xr.DataArray):

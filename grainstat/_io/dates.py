@@ -1,12 +1,13 @@
 """Dates as people write them, with their order settled by the whole column."""
 
 import re
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from .._base.errors import InputError, MessagePart, Option
+from .._base.types import TimeZone
 from .tables import DATE_ORDERS
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -28,7 +29,9 @@ def looks_like_date(text: str) -> bool:
     return bool(_WRITTEN.match(text) or re.fullmatch(_ISO, text))
 
 
-def parse_dates(text: pd.Series, order: str | None, tz: Any, fault: Fault) -> pd.DatetimeIndex:
+def parse_dates(
+    text: pd.Series, order: str | None, tz: TimeZone | None, fault: Fault
+) -> pd.DatetimeIndex:
     """Distinct cells as times. `fault` makes the error for the cell at a position."""
     text = text.reset_index(drop=True)
     written = ~text.str.fullmatch(_ISO) | text.str.contains(" 24:00|T24:00")

@@ -4,7 +4,7 @@ import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,12 @@ import xarray as xr
 from pandas.api.types import union_categoricals
 
 from .._base.errors import InputError, MessagePart, Option, a_few, warn
+from .._base.types import PathOrURL, TimeZone
 from .._features.calendar import time_zone
 from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
 from .dates import CLOCK_ONLY, looks_like_date, parse_dates
-from .tables import SPREADSHEETS, FileOptions, Table, read_table
+from .tables import SPREADSHEETS, FileKeywords, FileOptions, Table, read_table
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", *SPREADSHEETS)
@@ -35,13 +36,13 @@ class _Part:
 
 
 def read_readings(
-    source: Any,
+    source: PathOrURL,
     unit: str = "unit",
     time: str = "time",
     value: str | Sequence[str] | None = None,
     *,
-    tz: Any = None,
-    **options: Any,
+    tz: TimeZone | None = None,
+    **options: Unpack[FileKeywords],
 ) -> pd.DataFrame | xr.Dataset:
     """Read logger readings for :func:`grain_matrix`.
 
@@ -99,7 +100,7 @@ def _stem(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
 
 
-def _files(source: Any) -> list[Path]:
+def _files(source: PathOrURL) -> list[Path]:
     folder = Path(source).is_dir()
     found = Path(source).iterdir() if folder else map(Path, glob.glob(str(source), recursive=True))
     visible = sorted(path for path in found if not path.name.startswith((".", "~$")))
@@ -158,7 +159,7 @@ def _stacked(table: Table, columns: list[str], names: list[str] | None) -> dict[
     return {names[0] if names else "value": np.concatenate([numbers(table, c) for c in columns])}
 
 
-def _times(parts: list[_Part], order: str | None, tz: Any) -> pd.DatetimeIndex:
+def _times(parts: list[_Part], order: str | None, tz: TimeZone | None) -> pd.DatetimeIndex:
     written = pd.concat([part.time_text for part in parts])
     merged, distinct = pd.factorize(written)
     starts = np.cumsum([0, *(len(part.time_text) for part in parts)])

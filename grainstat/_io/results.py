@@ -1,6 +1,7 @@
 """Scores and predictions made elsewhere, from files."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,13 @@ import xarray as xr
 
 from .._base.errors import InputError, parts_of
 from .._base.labels import natural_codes
+from .._base.types import PathOrURL
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
 from .arrays import is_array_file, open_arrays
 from .cells import BLANKS, distinct_text, labels, numbers, without_remarks
 from .species import PRESENCE_WORDS, UNIT_NAMES, VARIABLE_NAMES
-from .tables import FileOptions, Table, read_table
+from .tables import FileKeywords, FileOptions, Table, read_table
 
 ARM_NAMES = ("arm", "model")
 _RENAMES = {"model": "arm", "species": "variable", "site": "unit", "plot": "unit"}
@@ -23,13 +25,15 @@ def _metric_name(name: str) -> str:
     return built_in_name(name) or ("score" if name.lower() == "score" else name)
 
 
-def _arrays(path: Any) -> xr.Dataset:
+def _arrays(path: PathOrURL) -> xr.Dataset:
     data = open_arrays(path, [], chunks={})
     renames = {dim: _RENAMES.get(str(dim).lower(), str(dim).lower()) for dim in data.dims}
     return data.rename({old: new for old, new in renames.items() if old != new})
 
 
-def read_scores(path: Any, *, greater_is_better: bool | None = None, **options: Any) -> xr.Dataset:
+def read_scores(
+    path: PathOrURL, *, greater_is_better: bool | None = None, **options: Unpack[FileKeywords]
+) -> xr.Dataset:
     """Read a saved ladder, or cell scores made elsewhere.
 
     Parameters
@@ -85,20 +89,26 @@ def _present(table: Table, **wanted: tuple[str, ...]) -> dict[str, str]:
     return {key: column for key, names in wanted.items() if (column := table.find(*names))}
 
 
-def _by_arm(keys: pd.DataFrame, arms: dict[str, Any], name: str, table: Table) -> pd.DataFrame:
+def _by_arm(
+    keys: pd.DataFrame, arms: dict[str, np.ndarray], name: str, table: Table
+) -> pd.DataFrame:
     if not arms:
         raise InputError(f"{table.path} has no column of {name}s.")
     return pd.concat([keys.assign(arm=arm, **{name: values}) for arm, values in arms.items()])
 
 
-def _naming(table: Table, function: Any, *arguments: Any, **options: Any) -> Any:
+def _naming(
+    table: Table, function: Callable[..., xr.Dataset], *arguments: object, **options: object
+) -> xr.Dataset:
     try:
         return function(*arguments, **options)
     except InputError as fault:
         raise InputError(f"{table.path}: ", *parts_of(fault)) from None
 
 
-def read_predictions(path: Any, unit: str | None = None, **options: Any) -> xr.Dataset:
+def read_predictions(
+    path: PathOrURL, unit: str | None = None, **options: Unpack[FileKeywords]
+) -> xr.Dataset:
     """Read a saved ladder, or held-out predictions made elsewhere.
 
     Parameters

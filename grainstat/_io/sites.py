@@ -1,24 +1,25 @@
 """Tables with a row for each unit, from files."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from .._base.types import PathOrURL
 from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
 from .species import row_labels, unit_column
-from .tables import FileOptions, Table, read_table
+from .tables import FileKeywords, FileOptions, Table, read_table
 
 
 def read_sites(
-    path: Any,
+    path: PathOrURL,
     unit: str | None = None,
     *,
     numeric: Iterable[str] = (),
     text: Iterable[str] = (),
-    **options: Any,
+    **options: Unpack[FileKeywords],
 ) -> pd.DataFrame:
     """Read a table with a row for each unit, such as its coordinates, group or fold.
 
@@ -56,7 +57,7 @@ def read_sites(
     return pd.DataFrame(columns, row_labels(table, index).rename("unit"))
 
 
-def _any_table(path: Any, options: FileOptions) -> Table:
+def _any_table(path: PathOrURL, options: FileOptions) -> Table:
     """A table, or netCDF or zarr in long form."""
     if not is_array_file(path):
         return read_table(path, options)

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from .._base.errors import InputError, MessagePart, Option, a_few, check_choice, warn
 from .._base.labels import text_labels, unique_index
+from .._base.types import Label, PathOrURL
 from .._data.response import is_presence
 from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers, without_remarks
-from .tables import FileOptions, Table, read_table
+from .tables import FileKeywords, FileOptions, Table, read_table
 
 UNIT_NAMES = ("unit", "site", "plot", "logger", "id", "site id", "plot id")
 VARIABLE_NAMES = ("variable", "species", "taxon", "scientific name")
@@ -32,15 +33,15 @@ def unit_column(table: Table, unit: str | None) -> str:
 
 
 def read_species(
-    path: Any,
+    path: PathOrURL,
     unit: str | None = None,
     *,
     variable: str | None = None,
     value: str | None = None,
     amounts: str = "refuse",
     empty: str | None = None,
-    units: Iterable[Any] | None = None,
-    **options: Any,
+    units: Iterable[Label] | None = None,
+    **options: Unpack[FileKeywords],
 ) -> pd.DataFrame:
     """Read a species table: a column for each species, a row for each, or a list of records.
 
@@ -117,7 +118,7 @@ def read_species(
 
 
 def _from_arrays(
-    path: Any, unit: str | None, variable: str | None, value: str | None
+    path: PathOrURL, unit: str | None, variable: str | None, value: str | None
 ) -> pd.DataFrame:
     unit = unit or "unit"
     data = open_arrays(path, [name for name in (unit, variable, value) if name], chunks=None)
@@ -171,7 +172,12 @@ def _check_empty_cells(y: pd.DataFrame, empty: str | None, path: str) -> None:
 
 
 def _from_records(
-    table: Table, unit: str, species: str, value: str | None, words: dict[str, float], units: Any
+    table: Table,
+    unit: str,
+    species: str,
+    value: str | None,
+    words: dict[str, float],
+    units: Iterable[Label] | None,
 ) -> pd.DataFrame:
     others = [name for name in table.frame.columns if name and name not in (unit, species)]
     column = table.need("value", value) if value else table.find(*VALUE_NAMES)

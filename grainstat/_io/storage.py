@@ -11,6 +11,7 @@ from typing import Any
 import xarray as xr
 
 from .._base.errors import InputError
+from .._base.types import Chunks
 from .._ladder.schema import FORMAT_VERSION
 
 # One JSON attribute: the format version, what was saved, and whether the write finished.
@@ -162,7 +163,7 @@ def _tidy(data: xr.Dataset, order: list[str] | None) -> xr.Dataset:
     return xr.Dataset({name: data.variables[name] for name in names}, data.coords, data.attrs)
 
 
-def load(path: str | PathLike[str], chunks: Any = None) -> Any:
+def load(path: str | PathLike[str], chunks: Chunks | None = None) -> Storable:
     """Read what :func:`save` or ``store=`` wrote.
 
     Parameters

@@ -8,18 +8,29 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
 from .._base.errors import InputError, MessagePart, Option, a_few, check_choice, check_count
 from .._base.labels import as_text
+from .._base.types import PathOrURL
 
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal mark
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SAMPLE_ROWS = 200
+
+
+class FileKeywords(TypedDict, total=False):
+    """The fields of FileOptions, as a reader's keyword arguments."""
+
+    decimal: str | None
+    date_order: str | None
+    encoding: str | None
+    sheet: str | None
+    header_line: int | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ class FileOptions:
             check_count("header_line", self.header_line, 1)
 
 
-def _key(name: Any) -> str:
+def _key(name: object) -> str:
     return " ".join(str(name).replace("_", " ").split()).casefold()
 
 
@@ -81,7 +92,7 @@ class Table:
         return InputError(f"{self.path}, line {line}, column {column!r}: ", *problem)
 
 
-def read_table(path: Any, options: FileOptions, expected: Sequence[str] = ()) -> Table:
+def read_table(path: PathOrURL, options: FileOptions, expected: Sequence[str] = ()) -> Table:
     """`expected` holds names that mark a line as the header."""
     path, suffix = str(path), Path(path).suffix.lower()
     if not Path(path).is_file():

@@ -1,7 +1,5 @@
 """Statistics of paired cell differences."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import ndtr
 
@@ -10,7 +8,7 @@ TOLERANCE = 1e-12
 _CELLS_AT_ONCE = 2**18
 
 
-def mean_of_defined(values: np.ndarray, axis: Any) -> np.ndarray:
+def mean_of_defined(values: np.ndarray, axis: int | tuple[int, ...] | None) -> np.ndarray:
     """nanmean, without its warning for an empty slice."""
     count = (~np.isnan(values)).sum(axis)
     return np.nansum(values, axis) / np.where(count > 0, count, np.nan)

@@ -9,6 +9,7 @@ import xarray as xr
 from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import match, natural_codes
 from .._base.status import FAILED, NOT_CONVERGED
+from .._base.types import LadderLike
 from .._scoring.metrics import BUILT_IN
 from .schema import CELL, LAYOUT, scores_presence
 from .tables import ladder_from_scores
@@ -50,7 +51,7 @@ def without_copies(ladder: xr.Dataset) -> xr.Dataset:
     return ladder
 
 
-def need_predictions(ladder: Any, purpose: str) -> xr.Dataset:
+def need_predictions(ladder: LadderLike, purpose: str) -> xr.Dataset:
     if not isinstance(ladder, xr.Dataset) or not {"prediction", "observed"} <= set(ladder):
         raise InputError(
             f"{purpose} needs a ladder with predictions, from gs.grain_ladder() or "
@@ -102,7 +103,7 @@ def warn_of_bad_fits(ladder: xr.Dataset) -> None:
             )
 
 
-def as_ladder(ladder: Any) -> xr.Dataset:
+def as_ladder(ladder: LadderLike) -> xr.Dataset:
     if isinstance(ladder, xr.DataTree):
         ladder = (ladder["ladder"] if "ladder" in ladder.children else ladder).to_dataset()
     if isinstance(ladder, pd.DataFrame):

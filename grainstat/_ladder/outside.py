@@ -1,7 +1,6 @@
 """Ladders from predictions that were made elsewhere."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,17 +10,18 @@ from .._base.align import align_like, apply_kernel, labelled
 from .._base.errors import InputError
 from .._base.labels import labels_of, text_labels
 from .._base.status import FAILED, OK
+from .._base.types import PerUnit, Predictions, Response
 from .._data.folds import as_folds
 from .._data.response import as_response, response_kind
 from .._scoring.cells import cell_scores
-from .._scoring.metrics import Metric, as_metrics
+from .._scoring.metrics import Metric, Metrics, as_metrics
 from .checks import warn_of_bad_fits
 from .schema import CELL, assemble
 from .tables import arm_infos, from_long
 
 
 def score_predictions(
-    prediction: Any, y: Any, folds: Any, *, metrics: Any = ("roc_auc", "tss")
+    prediction: Predictions, y: Response, folds: PerUnit, *, metrics: Metrics = ("roc_auc", "tss")
 ) -> xr.Dataset:
     """Turn held-out predictions made elsewhere into a ladder.
 
@@ -102,7 +102,7 @@ def _status(p: np.ndarray, y: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray,
     return np.where(failed, FAILED, OK).astype(np.int8), error.astype(object)
 
 
-def _stacked(prediction: Any, y: xr.DataArray) -> xr.DataArray:
+def _stacked(prediction: Predictions, y: xr.DataArray) -> xr.DataArray:
     if isinstance(prediction, pd.DataFrame):
         return from_long(prediction, ("arm", "variable", "unit"), ["prediction"])["prediction"]
     if isinstance(prediction, xr.DataArray):

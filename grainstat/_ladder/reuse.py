@@ -1,14 +1,13 @@
 """New ladders from existing ones, without refitting."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError, a_few, warn
 from .._base.labels import natural_codes, unique_index
-from .._scoring.metrics import BUILT_IN, as_metrics
+from .._scoring.metrics import BUILT_IN, Metrics, as_metrics
 from .checks import like, need_predictions
 from .outside import scored
 from .schema import (
@@ -21,7 +20,7 @@ from .schema import (
 )
 
 
-def rescore(ladder: xr.Dataset, metrics: Any) -> xr.Dataset:
+def rescore(ladder: xr.Dataset, metrics: Metrics) -> xr.Dataset:
     """Score a ladder's stored predictions under other metrics.
 
     Parameters

@@ -1,7 +1,7 @@
 """The ladder's layout, and how one is put together."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,7 +66,7 @@ def variable_of(name: str, data: Any) -> xr.Variable:
     return xr.Variable(dims, data if hasattr(data, "dask") else np.asarray(data, dtype), attrs)
 
 
-def score_variable(metric: Metric, data: Any, dims: Any = CELL) -> xr.Variable:
+def score_variable(metric: Metric, data: Any, dims: Sequence[Hashable] = CELL) -> xr.Variable:
     taken = {*LAYOUT, *CELL, "unit", "repeat", "slot", "block", "block_done"}
     if metric.name in taken or "/" in metric.name or not metric.name[:1].isalpha():
         raise InputError(

@@ -1,18 +1,25 @@
 """Figures. Colours are Okabe and Ito's, and shape or a symbol always repeats what colour says."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from .._base.errors import InputError, check_choice
+from .._base.types import LadderLike
 from .._inference.inputs import metric_name
 from .._inference.levels import levels
 from .._inference.variables import variable_contrast
 from .._inference.verdicts import fineness_of
 from .._ladder.checks import as_ladder
+from .._scoring.metrics import MetricLike
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 SERIES = list(zip([BLUE, ORANGE, GREEN, "#CC79A7", "#000000", "#E69F00"], "os^Dvp", strict=True))
@@ -27,19 +34,19 @@ MOST_ROWS = 40
 RESIZABLE = "grainstat"
 
 
-def _axes(ax: Any, height: float = 4.0, width: float = 7.5) -> Any:
+def _axes(ax: "Axes | None", height: float = 4.0, width: float = 7.5) -> "Axes":
     if ax is None:
         import matplotlib.pyplot as plt
 
         ax = plt.figure(layout="constrained").add_subplot()
         ax.set_gid(RESIZABLE)
     if ax.get_gid() == RESIZABLE:
-        ax.figure.set_size_inches(width, height)
+        cast("Figure", ax.figure).set_size_inches(width, height)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def _plain(label: Any, limit: int = 32) -> str:
+def _plain(label: object, limit: int = 32) -> str:
     """A name as text, never as mathtext, and short enough to leave room for the data."""
     text = str(label)
     if len(text) > limit:
@@ -47,13 +54,13 @@ def _plain(label: Any, limit: int = 32) -> str:
     return text.replace("$", r"\$")
 
 
-def _rows(ax: Any, names: Iterable[str]) -> None:
+def _rows(ax: "Axes", names: Iterable[str]) -> None:
     names = list(names)
     ax.set_yticks(range(len(names)), names, fontsize=9)
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
-def _legend(ax: Any, handles: dict[str, Any]) -> None:
+def _legend(ax: "Axes", handles: dict[str, Any]) -> None:
     ax.legend(
         handles.values(),
         handles,
@@ -67,7 +74,13 @@ def _legend(ax: Any, handles: dict[str, Any]) -> None:
     )
 
 
-def plot_scores(ladder: Any, *, metric: Any = None, level: float = 0.95, ax: Any = None) -> Any:
+def plot_scores(
+    ladder: LadderLike,
+    *,
+    metric: MetricLike | None = None,
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Each arm's level by grain, with its "folds" interval.
 
     Arms share their units, so overlapping intervals do not show that two arms are alike.
@@ -112,14 +125,14 @@ def plot_scores(ladder: Any, *, metric: Any = None, level: float = 0.95, ax: Any
         handles[_plain(learner)] = ax.errorbar(
             dodged, rows["level"], rows["half"], color=colour, marker=marker, lw=1.2
         )
-    slant = {"rotation": 30, "ha": "right"} if sum(map(len, grains)) > 60 else {}
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, grains)) > 60 else {}
     ax.set_xticks(range(len(grains)), map(_plain, grains), **slant)
     ax.set(xlim=(-0.5, len(grains) - 0.5), xlabel="grain, from fine to coarse", ylabel=label)
     _legend(ax, handles)
     return ax
 
 
-def _pairs(result: Any) -> pd.DataFrame:
+def _pairs(result: xr.Dataset) -> pd.DataFrame:
     if (
         not isinstance(result, xr.Dataset)
         or "difference" not in result
@@ -132,7 +145,7 @@ def _pairs(result: Any) -> pd.DataFrame:
     return result[names].compute().to_dataframe()
 
 
-def plot_contrasts(result: xr.Dataset, *, ax: Any = None) -> Any:
+def plot_contrasts(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     """A forest plot of contrasts. Of more than 40 pairs, those with the best arm are shown.
 
     Parameters
@@ -156,7 +169,8 @@ def plot_contrasts(result: xr.Dataset, *, ax: Any = None) -> Any:
         best = result["best"].values.item()
         note = f"\nonly the pairs with {_plain(best)}, of {len(table)}"
         table = table[(table["a"] == best) | (table["b"] == best)]
-    ax, handles = _axes(ax, 1.4 + 0.26 * len(table)), {}
+    ax = _axes(ax, 1.4 + 0.26 * len(table))
+    handles: dict[str, Artist] = {}
     verdicts = table["verdict"].to_numpy() if "verdict" in table else np.full(len(table), "")
     for verdict, (colour, marker) in {**VERDICTS, "": (BLUE, "o")}.items():
         if len(rows := np.flatnonzero(verdicts == verdict)):
@@ -186,7 +200,7 @@ def plot_contrasts(result: xr.Dataset, *, ax: Any = None) -> Any:
     return ax
 
 
-def plot_pairs(result: xr.Dataset, *, ax: Any = None) -> Any:
+def plot_pairs(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     """The verdict on each row's arm against each column's, with arms from best to worst.
 
     Parameters
@@ -226,7 +240,7 @@ def plot_pairs(result: xr.Dataset, *, ax: Any = None) -> Any:
         if (at := verdicts == verdict).any():
             ax.bar(column[at], 0.94, 0.94, row[at] - 0.47, color=colour, alpha=0.15)
             handles[verdict] = ax.scatter(
-                column[at], row[at] - 0.17 * few, 40 if few else 14, colour, marker
+                column[at], row[at] - 0.17 * few, 40 if few else 14, colour, marker=marker
             )
     for x, y, difference in zip(column, row, differences, strict=True) if few else ():
         ax.text(x, y + 0.22, f"{difference:+.3f}", ha="center", va="center", fontsize=9)
@@ -243,7 +257,14 @@ def plot_pairs(result: xr.Dataset, *, ax: Any = None) -> Any:
     return ax
 
 
-def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any = None) -> Any:
+def plot_variables(
+    ladder: LadderLike,
+    a: str,
+    b: str,
+    *,
+    metric: MetricLike | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Each species' difference a - b against its prevalence.
 
     Parameters
@@ -287,7 +308,8 @@ def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any =
                 rows["prevalence"],
                 rows["difference"],
                 7 if many else 26,
-                *style,
+                style[0],
+                marker=style[1],
                 alpha=0.5 if many else 0.9,
                 lw=0,
             )
@@ -314,7 +336,7 @@ def plot_variables(ladder: Any, a: str, b: str, *, metric: Any = None, ax: Any =
     return ax
 
 
-def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: Any = None) -> Any:
+def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
     """The readings in each unit's bins, as a share of what its fullest bins hold.
 
     Parameters

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from .._base.types import LadderLike, PathOrURL
 from .._inference.inflation import implied_skill, tss_inflation
 from .._inference.inputs import scores_of
 from .._inference.intervals import best_interval
@@ -16,6 +17,7 @@ from .._inference.levels import levels
 from .._inference.verdicts import compare_arms
 from .._ladder.checks import as_ladder
 from .._ladder.schema import scores_presence
+from .._scoring.metrics import MetricLike
 from . import figures, words
 from .tables import CONTRAST_COLUMNS, arm_table, contrast_frame, readable
 
@@ -23,10 +25,10 @@ INFLATION_SPECIES = 300
 
 
 def report(
-    ladder: Any,
-    path: Any,
+    ladder: LadderLike,
+    path: PathOrURL,
     *,
-    metric: Any = None,
+    metric: MetricLike | None = None,
     interval: str | None = None,
     margin: float | None = None,
     level: float = 0.95,
@@ -71,8 +73,8 @@ def report(
 def write_page(
     ladder: xr.Dataset,
     comparison: xr.Dataset | None,
-    path: Any,
-    metric: Any,
+    path: PathOrURL,
+    metric: MetricLike | None,
     level: float,
     x: xr.DataTree | None,
     notes: Sequence[str],

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .._base.types import PathOrURL
 from .._inference.levels import levels
 from .._ladder.schema import metric_names
 
@@ -30,10 +31,10 @@ def contrast_frame(comparison: xr.Dataset) -> pd.DataFrame:
     return frame[["a", "b", "metric", *names]]
 
 
-def write_csv(frame: pd.DataFrame, path: Any) -> None:
+def write_csv(frame: pd.DataFrame, path: PathOrURL) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-    def as_text(cell: Any) -> Any:
+    def as_text(cell: object) -> Any:
         runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if runs else cell
 

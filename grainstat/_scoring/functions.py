@@ -1,13 +1,14 @@
 """The metrics as functions over named dimensions."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
 
 from .._base.align import align_all, apply_kernel, as_dims, labelled
 from .._base.errors import InputError, a_few
+from .._base.types import Dims, Score, Threshold, Values
 from .._data.response import is_presence
 from .cells import called_present
 from .metrics import BUILT_IN, Metric, at_threshold
@@ -36,8 +37,11 @@ _SHARED_DOC = """
 _THRESHOLD_DOC = "\n    threshold\n        Presence is ``p >= threshold``: a number or a DataArray."
 
 
-def _documented(value: float) -> Callable[[Any], Any]:
-    def complete(function: Any) -> Any:
+Scorer = TypeVar("Scorer", bound=Callable[..., Score])
+
+
+def _documented(value: float) -> Callable[[Scorer], Scorer]:
+    def complete(function: Scorer) -> Scorer:
         threshold = _THRESHOLD_DOC if "threshold" in function.__annotations__ else ""
         shared = _SHARED_DOC.format(name=function.__name__, value=value, threshold=threshold)
         function.__doc__ = (function.__doc__ or "") + shared
@@ -46,7 +50,7 @@ def _documented(value: float) -> Callable[[Any], Any]:
     return complete
 
 
-def _checked_score(y: Any, p: Any, *cut: Any, metric: Metric, n_dims: int = 1) -> np.ndarray:
+def _checked_score(y: Values, p: Values, *cut: Any, metric: Metric, n_dims: int = 1) -> np.ndarray:
     try:
         y, p = np.broadcast_arrays(np.asarray(y, np.float64), np.asarray(p, np.float64))
     except (TypeError, ValueError) as fault:
@@ -63,7 +67,9 @@ def _checked_score(y: Any, p: Any, *cut: Any, metric: Metric, n_dims: int = 1) -
     return metric.score(y.reshape(shape), p.reshape(shape))
 
 
-def _evaluate(name: str, y: Any, p: Any, dim: Any, threshold: Any = None) -> Any:
+def _evaluate(
+    name: str, y: Values, p: Values, dim: Dims | None, threshold: Threshold | None = None
+) -> Score:
     metric = BUILT_IN[name] if threshold is None else at_threshold(name, 0.5)
     y, p = labelled(y), labelled(p)
     cuts = [] if threshold is None else [threshold]
@@ -78,7 +84,7 @@ def _evaluate(name: str, y: Any, p: Any, dim: Any, threshold: Any = None) -> Any
             raise InputError(f"y and p need the units along their last axis, not shapes {shapes}.")
         return _checked_score(y, p, *cuts, metric=metric)[()]
     dims = as_dims((y.dims[0] if y.ndim == 1 else "unit") if dim is None else dim, p)
-    if np.ndim(threshold) and not isinstance(threshold, xr.DataArray):
+    if cuts and np.ndim(cuts[0]) and not isinstance(threshold, xr.DataArray):
         raise InputError("threshold must be a number or a labelled DataArray.")
     named = {"p": p, "y": y} | ({"threshold": xr.DataArray(threshold)} if cuts else {})
     _, *others = align_all(named)
@@ -91,78 +97,86 @@ def _evaluate(name: str, y: Any, p: Any, dim: Any, threshold: Any = None) -> Any
 
 
 @_documented(0.75)
-def roc_auc(y: Any, p: Any, dim: Any = None) -> Any:
+def roc_auc(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The chance that a presence outranks an absence, with half credit for ties."""
     return _evaluate("roc_auc", y, p, dim)
 
 
 @_documented(0.5)
-def tss(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+def tss(y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None) -> Score:
     """Sensitivity + specificity - 1, at its best cut or at a given threshold."""
     return _evaluate("tss", y, p, dim, threshold)
 
 
 @_documented(0.8333)
-def average_precision(y: Any, p: Any, dim: Any = None) -> Any:
+def average_precision(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The mean precision at the cuts that admit each presence."""
     return _evaluate("average_precision", y, p, dim)
 
 
 @_documented(0.1456)
-def brier(y: Any, p: Any, dim: Any = None) -> Any:
+def brier(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The mean squared error of probabilities. Lower is better."""
     return _evaluate("brier", y, p, dim)
 
 
 @_documented(0.4312)
-def log_loss(y: Any, p: Any, dim: Any = None) -> Any:
+def log_loss(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """Minus the mean log-likelihood, clipped 2e-16 from 0 and 1. Lower is better."""
     return _evaluate("log_loss", y, p, dim)
 
 
 @_documented(0.5)
-def kappa(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+def kappa(
+    y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None
+) -> Score:
     """Cohen's agreement beyond chance, at a probability of 0.5 or a given threshold."""
     return _evaluate("kappa", y, p, dim, threshold)
 
 
 @_documented(0.5)
-def sensitivity(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+def sensitivity(
+    y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None
+) -> Score:
     """The share of presences predicted present, at a probability of 0.5 or a given threshold."""
     return _evaluate("sensitivity", y, p, dim, threshold)
 
 
 @_documented(1.0)
-def specificity(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+def specificity(
+    y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None
+) -> Score:
     """The share of absences predicted absent, at a probability of 0.5 or a given threshold."""
     return _evaluate("specificity", y, p, dim, threshold)
 
 
 @_documented(0.75)
-def accuracy(y: Any, p: Any, dim: Any = None, threshold: Any = None) -> Any:
+def accuracy(
+    y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None
+) -> Score:
     """The share of units predicted rightly, at a probability of 0.5 or a given threshold."""
     return _evaluate("accuracy", y, p, dim, threshold)
 
 
 @_documented(0.3816)
-def rmse(y: Any, p: Any, dim: Any = None) -> Any:
+def rmse(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The root mean squared error. Lower is better."""
     return _evaluate("rmse", y, p, dim)
 
 
 @_documented(0.3125)
-def mae(y: Any, p: Any, dim: Any = None) -> Any:
+def mae(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The mean absolute error. Lower is better."""
     return _evaluate("mae", y, p, dim)
 
 
 @_documented(0.4175)
-def r2(y: Any, p: Any, dim: Any = None) -> Any:
+def r2(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """One minus the squared error over the observations' own sum of squares."""
     return _evaluate("r2", y, p, dim)
 
 
 @_documented(0.4358)
-def poisson_deviance(y: Any, p: Any, dim: Any = None) -> Any:
+def poisson_deviance(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The mean Poisson deviance, with predictions held at 2e-16 or more. Lower is better."""
     return _evaluate("poisson_deviance", y, p, dim)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class Metric:
 
 
 MetricLike: TypeAlias = str | Metric | ScoreFunction
+MetricList: TypeAlias = list[MetricLike] | tuple[MetricLike, ...]
 Metrics: TypeAlias = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike]
 
 
@@ -162,7 +163,7 @@ def metric(
     return Metric(name, greater, None, partial(_row_by_row, function), definition=definition)
 
 
-def as_metric(given: Any) -> Metric:
+def as_metric(given: MetricLike) -> Metric:
     if isinstance(given, Metric):
         return given
     if callable(given) and getattr(given, "__module__", "").startswith("grainstat."):
@@ -173,11 +174,12 @@ def as_metric(given: Any) -> Metric:
     return BUILT_IN[given]
 
 
-def as_metrics(given: Any) -> list[Metric]:
+def as_metrics(given: Metrics) -> list[Metric]:
     if isinstance(given, Mapping):
         metrics = [_renamed(item, str(name)) for name, item in given.items()]
     else:
-        metrics = [as_metric(m) for m in (given if isinstance(given, list | tuple) else [given])]
+        listed = given if isinstance(given, list | tuple) else [cast(MetricLike, given)]
+        metrics = [as_metric(m) for m in listed]
     names = [m.name for m in metrics]
     if not names or len(set(names)) < len(names):
         raise InputError(f"Give at least one metric, each with its own name, not [{a_few(names)}].")
@@ -190,7 +192,7 @@ def as_metrics(given: Any) -> list[Metric]:
     return metrics
 
 
-def _renamed(given: Any, name: str) -> Metric:
+def _renamed(given: MetricLike, name: str) -> Metric:
     made = as_metric(given)
     if made.name == name:
         return made
