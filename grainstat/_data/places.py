@@ -50,6 +50,15 @@ def spatial_blocks(lon: PerUnit, lat: PerUnit, size_km: float) -> xr.DataArray:
     xarray.DataArray
         Each unit's block, to pass to ``fold_map(y, group=...)``.
 
+    Raises
+    ------
+    InputError
+        If a position is not on the globe, or the size is not positive.
+
+    See Also
+    --------
+    fold_map : deal the blocks into folds.
+
     Examples
     --------
     >>> blocks = gs.spatial_blocks(pd.Series([11.0, 11.01, 14.0]), pd.Series([47.0] * 3), 50)

@@ -33,6 +33,10 @@ def drop_rare(y: Table, min_presences: int) -> Table:
     InputError
         If no species is left.
 
+    See Also
+    --------
+    match_units : leave out units that one side lacks.
+
     Examples
     --------
     >>> list(gs.drop_rare(pd.DataFrame({"common": [1, 1, 0], "rare": [0, 1, 0]}), 2))

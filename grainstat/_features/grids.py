@@ -38,6 +38,15 @@ def extract_points(
     xarray.DataArray or xarray.Dataset
         Over (unit, time), for :func:`grain_matrix`, with each cell's centre as coordinates.
 
+    Raises
+    ------
+    InputError
+        If a plot lies outside the grid, or the grid lacks labels along its dimensions.
+
+    See Also
+    --------
+    grain_matrix : bin the series.
+
     Examples
     --------
     >>> cube = xr.DataArray([[[1, 2], [3, 4]]], {"time": [0], "lat": [46, 47], "lon": [10, 11]})

@@ -32,6 +32,19 @@ def cochran_q(
     xarray.Dataset
         Over the dimensions left: ``statistic``, ``df``, ``p_value``, ``n`` and ``n_missing``.
 
+    Raises
+    ------
+    InputError
+        If there are under two arms, or the observations do not match the predictions.
+
+    See Also
+    --------
+    mcnemar_test : two arms, with an interval and clusters.
+
+    References
+    ----------
+    Cochran (1950).
+
     Examples
     --------
     >>> gs.cochran_q(ladder, None, threshold=0.5)["p_value"].dims

@@ -67,6 +67,21 @@ def paired_contrast(
         ``n_variable``; and Wilcoxon's ``p_value`` across variables with its ``p_method``. Nested
         cross-validation adds ``se_bates``. Lazy for dask input.
 
+    Raises
+    ------
+    InputError
+        If an arm or the metric is not in the ladder, or it lacks the fits that the interval needs.
+
+    See Also
+    --------
+    compare_arms : all arms at once, with verdicts.
+    variable_contrast : each variable on its own.
+
+    References
+    ----------
+    Student (1908) for "variables"; Nadeau and Bengio (2003) for "folds"; Bates, Hastie and
+    Tibshirani (2024) for "nested_cv"; Wilcoxon (1945).
+
     Examples
     --------
     >>> row = gs.paired_contrast(ladder, "week|elasticnet", "month|elasticnet", "folds")

@@ -62,6 +62,19 @@ def tss_inflation(
         Over ``skill``: the mean ``reported`` level, its ``inflation`` over the skill, and the
         2.5% and 97.5% points of the reported level as ``lower`` and ``upper``.
 
+    Raises
+    ------
+    InputError
+        If a skill is under 0, or 1 or more.
+
+    See Also
+    --------
+    implied_skill : from a reported level to true skill.
+
+    References
+    ----------
+    Allouche, Tsoar and Kadmon (2006) for TSS.
+
     Examples
     --------
     >>> bool((gs.tss_inflation(y, gs.fold_map(y, v=5))["inflation"] > 0).all())
@@ -104,6 +117,15 @@ def implied_skill(
     xarray.DataArray
         Shaped like `observed`. A level under what no skill at all would report gives 0, with a
         warning.
+
+    Raises
+    ------
+    InputError
+        If a level lies outside -1 to 1.
+
+    See Also
+    --------
+    tss_inflation : from true skill to the reported level.
 
     Examples
     --------

@@ -41,6 +41,15 @@ def mcnemar_table(
     numpy.ndarray or xarray.DataArray
         2 x 2. DataArrays give one over the dimensions left, ``model1`` and ``model2``.
 
+    Raises
+    ------
+    InputError
+        If the three cannot be matched, by label or in length.
+
+    See Also
+    --------
+    mcnemar : test the table.
+
     Examples
     --------
     >>> gs.mcnemar_table([0, 1, 1, 0], [0, 1, 1, 1], [0, 0, 0, 1])
@@ -119,6 +128,20 @@ def mcnemar(
     statistic, p_value
         Numbers, or DataArrays if the table has further dimensions. The statistic is None for the
         exact and mid-p tests.
+
+    Raises
+    ------
+    InputError
+        If the table is not 2 x 2, or its labels do not say which side is right.
+
+    See Also
+    --------
+    mcnemar_table : count the table.
+    mcnemar_test : from predictions, with an interval and clusters.
+
+    References
+    ----------
+    McNemar (1947); Edwards (1948) for the correction; Fagerland et al. (2013) for mid-p.
 
     Examples
     --------

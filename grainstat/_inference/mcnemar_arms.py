@@ -71,6 +71,21 @@ def mcnemar_test(
         ``both_wrong``; ``n_missing``, the pairs left out; the accuracy ``difference`` a - b with
         ``lower`` and ``upper``; ``statistic``, ``p_value`` and ``method``. Lazy for dask input.
 
+    Raises
+    ------
+    InputError
+        If an arm is not known, labels do not match, or probabilities come without a threshold.
+
+    See Also
+    --------
+    cochran_q : more than two arms.
+    paired_contrast : compare the procedures that made the models.
+
+    References
+    ----------
+    McNemar (1947); Edwards (1948) for the correction; Fagerland et al. (2013) for mid-p. Obuchowski
+    (1998) and Durkalski et al. (2003) for clusters. Tango (1998) for the score interval.
+
     Examples
     --------
     >>> gs.mcnemar_test(ladder, None, "week|elasticnet", "month|elasticnet",

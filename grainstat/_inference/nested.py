@@ -224,6 +224,19 @@ def nested_cv(
         the widths "bates" and "corrected" adjust for each fit having seen only part of the units;
         ``lower``, ``upper``, ``se``, ``se_bates`` and ``n_variable``. Lazy for a lazy ladder.
 
+    Raises
+    ------
+    InputError
+        If the ladder lacks the nested fits for this width, the arm or the metric.
+
+    See Also
+    --------
+    paired_contrast : the difference between two arms.
+
+    References
+    ----------
+    Bates, Hastie and Tibshirani (2024).
+
     Examples
     --------
     >>> row = gs.nested_cv(ladder, "week|elasticnet")

@@ -42,6 +42,20 @@ def variable_contrast(
         Benjamini and Hochberg's ``p_adjusted`` over variables, ``significant`` and ``n_cell``;
         and ``n_presence`` if the ladder holds it. NaN where under two cells are defined.
 
+    Raises
+    ------
+    InputError
+        If an arm or the metric is not in the ladder.
+
+    See Also
+    --------
+    paired_contrast : the mean over variables.
+    plot_variables : draw the differences.
+
+    References
+    ----------
+    Nadeau and Bengio (2003); Benjamini and Hochberg (1995).
+
     Examples
     --------
     >>> gs.variable_contrast(ladder, "week|elasticnet", "month|elasticnet")["difference"].dims

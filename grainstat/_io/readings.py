@@ -67,6 +67,16 @@ def read_readings(
     pandas.DataFrame or xarray.Dataset
         A long table with the columns as you named them, or a lazy Dataset for netCDF and zarr.
 
+    Raises
+    ------
+    InputError
+        If the file cannot be read, lacks a column, or is ambiguous.
+
+    See Also
+    --------
+    read_species : the observations.
+    extract_points : series from a grid.
+
     Examples
     --------
     >>> _ = (folder / "plot7.csv").write_text("Time;Temp\\n31.01.2021 06:00;-1,5\\n")

@@ -52,6 +52,15 @@ def read_scores(
     xarray.Dataset
         A ladder; lazy for netCDF and zarr.
 
+    Raises
+    ------
+    InputError
+        If the file cannot be read, lacks a column, or is ambiguous.
+
+    See Also
+    --------
+    ladder_from_scores : the same from a DataFrame.
+
     Examples
     --------
     >>> _ = (folder / "scores.csv").write_text("Model;Species;Fold;AUC\\nrf;Poa;1;0,75\\n")
@@ -126,6 +135,16 @@ def read_predictions(
     -------
     xarray.Dataset
         ``prediction``; and ``observed``, ``unit_fold`` and ``group`` if the file holds them.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, lacks a column, or gives a unit two observations, folds or
+        groups.
+
+    See Also
+    --------
+    score_predictions : turn them into a ladder.
 
     Examples
     --------

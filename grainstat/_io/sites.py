@@ -37,6 +37,15 @@ def read_sites(
     pandas.DataFrame
         Indexed by unit.
 
+    Raises
+    ------
+    InputError
+        If the file cannot be read, lacks a column, or is ambiguous.
+
+    See Also
+    --------
+    spatial_blocks : groups from coordinates.
+
     Examples
     --------
     >>> _ = (folder / "sites.csv").write_text("Site;Lat;Valley\\nA;47,25;007\\n")

@@ -72,6 +72,16 @@ def read_species(
     pandas.DataFrame
         Indexed by unit, with a column for each species.
 
+    Raises
+    ------
+    InputError
+        If the file cannot be read or is ambiguous, or holds amounts that are to be refused.
+
+    See Also
+    --------
+    drop_rare : leave out rare species.
+    match_units : keep the units that have readings.
+
     Examples
     --------
     >>> _ = (folder / "records.csv").write_text("Plot,Species\\n007,Poa\\n7,NA\\n")

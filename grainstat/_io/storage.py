@@ -57,6 +57,16 @@ def save(obj: Storable, path: str | PathLike[str]) -> None:
     path
         Ending in ``.nc`` or ``.zarr``.
 
+    Raises
+    ------
+    InputError
+        If the path has another ending, is a folder of other things, or is a URL that is taken or
+        not zarr.
+
+    See Also
+    --------
+    load : read it back.
+
     Examples
     --------
     >>> gs.save(ladder, folder / "ladder.nc")
@@ -178,6 +188,15 @@ def load(path: str | PathLike[str], chunks: Chunks | None = None) -> Storable:
     -------
     xarray.Dataset, xarray.DataArray or xarray.DataTree
         Whichever was saved. An unfinished store is refused.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, is unfinished, or has a newer format.
+
+    See Also
+    --------
+    save : write a result.
 
     Examples
     --------

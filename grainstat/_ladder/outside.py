@@ -42,6 +42,16 @@ def score_predictions(
     xarray.Dataset
         A ladder. A cell that lacks the prediction for an observed unit is flagged as failed.
 
+    Raises
+    ------
+    InputError
+        If the folds are missing, or the predictions are not numbers that match `y` by label.
+
+    See Also
+    --------
+    read_predictions : read them from a file.
+    ladder_from_scores : if only scores are at hand.
+
     Examples
     --------
     >>> y = pd.DataFrame({"sp": [0, 1, 0, 1]})

@@ -35,6 +35,15 @@ def rescore(ladder: xr.Dataset, metrics: Metrics) -> xr.Dataset:
     xarray.Dataset
         The ladder with these metrics added, and the first of them as its primary metric.
 
+    Raises
+    ------
+    InputError
+        If the ladder holds no predictions, or a metric of presence meets amounts.
+
+    See Also
+    --------
+    metric : a metric of your own.
+
     Examples
     --------
     >>> gs.rescore(ladder, "brier").attrs["metric"]
@@ -67,6 +76,15 @@ def combine_ladders(ladders: Sequence[xr.Dataset]) -> xr.Dataset:
     xarray.Dataset
         One ladder with every arm under every metric. Nested cross-validation is kept if all
         hold the same one.
+
+    Raises
+    ------
+    InputError
+        If the ladders differ in units, observations or folds, repeat an arm, or lack predictions.
+
+    See Also
+    --------
+    score_predictions : a ladder from predictions made elsewhere.
 
     Examples
     --------

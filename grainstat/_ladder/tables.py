@@ -87,6 +87,16 @@ def ladder_from_scores(
     xarray.Dataset
         Enough for every interval but nested cross-validation.
 
+    Raises
+    ------
+    InputError
+        If a column is missing, or a metric does not hold finite numbers.
+
+    See Also
+    --------
+    read_scores : the same from a file.
+    score_predictions : a ladder that keeps its predictions.
+
     Examples
     --------
     >>> cells = pd.DataFrame({"arm": "a", "variable": "sp", "fold": [1, 2], "brier": [0.2, 0.1]})

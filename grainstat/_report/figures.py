@@ -96,6 +96,19 @@ def plot_scores(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    InputError
+        If the metric is not in the ladder.
+
+    See Also
+    --------
+    plot_contrasts : whether two arms differ.
+
+    References
+    ----------
+    Nadeau and Bengio (2003).
+
     Examples
     --------
     >>> [label.get_text() for label in gs.plot_scores(ladder).get_xticklabels()]
@@ -159,6 +172,10 @@ def plot_contrasts(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     -------
     matplotlib.axes.Axes
 
+    See Also
+    --------
+    plot_pairs : every verdict in a grid.
+
     Examples
     --------
     >>> len(gs.plot_contrasts(gs.compare_arms(ladder)).get_yticks())
@@ -213,6 +230,15 @@ def plot_pairs(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the result holds no verdicts.
+
+    See Also
+    --------
+    plot_contrasts : the differences and their intervals.
 
     Examples
     --------
@@ -277,6 +303,15 @@ def plot_variables(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If the ladder holds no presence counts, or lacks an arm or the metric.
+
+    See Also
+    --------
+    variable_contrast : the numbers drawn.
 
     Examples
     --------
@@ -351,6 +386,11 @@ def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: "Axes | None"
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If `x` is not from :func:`grain_matrix`, or lacks the grain.
 
     Examples
     --------

@@ -56,6 +56,15 @@ def report(
     -------
     pathlib.Path
 
+    Raises
+    ------
+    InputError
+        If the ladder lacks the metric, or the fits that the interval needs.
+
+    See Also
+    --------
+    compare_arms : the verdicts as data.
+
     Examples
     --------
     >>> gs.report(ladder, folder / "report.html", margin=0.02).name

@@ -29,6 +29,15 @@ _SHARED_DOC = """
     xarray.DataArray, or a number or array for plain input
         NaN where the metric is undefined. Dask input gives a lazy result.
 
+    Raises
+    ------
+    InputError
+        If `y` and `p` do not match, or a metric of presence gets a `y` that is not 0/1.
+
+    See Also
+    --------
+    rescore : score every cell of a ladder.{references}
+
     Examples
     --------
     >>> round(float(gs.{name}([0, 1, 0, 1], [0.1, 0.4, 0.45, 0.9])), 4)
@@ -40,10 +49,13 @@ _THRESHOLD_DOC = "\n    threshold\n        Presence is ``p >= threshold``: a num
 Scorer = TypeVar("Scorer", bound=Callable[..., Score])
 
 
-def _documented(value: float) -> Callable[[Scorer], Scorer]:
+def _documented(value: float, source: str = "") -> Callable[[Scorer], Scorer]:
     def complete(function: Scorer) -> Scorer:
         threshold = _THRESHOLD_DOC if "threshold" in function.__annotations__ else ""
-        shared = _SHARED_DOC.format(name=function.__name__, value=value, threshold=threshold)
+        references = f"\n\n    References\n    ----------\n    {source}." if source else ""
+        shared = _SHARED_DOC.format(
+            name=function.__name__, value=value, threshold=threshold, references=references
+        )
         function.__doc__ = (function.__doc__ or "") + shared
         return function
 
@@ -96,13 +108,13 @@ def _evaluate(
     return score.rename(name).assign_attrs(greater_is_better=int(metric.greater_is_better))
 
 
-@_documented(0.75)
+@_documented(0.75, "Hanley and McNeil (1982)")
 def roc_auc(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The chance that a presence outranks an absence, with half credit for ties."""
     return _evaluate("roc_auc", y, p, dim)
 
 
-@_documented(0.5)
+@_documented(0.5, "Youden (1950); Allouche, Tsoar and Kadmon (2006)")
 def tss(y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None) -> Score:
     """Sensitivity + specificity - 1, at its best cut or at a given threshold."""
     return _evaluate("tss", y, p, dim, threshold)
@@ -114,19 +126,19 @@ def average_precision(y: Values, p: Values, dim: Dims | None = None) -> Score:
     return _evaluate("average_precision", y, p, dim)
 
 
-@_documented(0.1456)
+@_documented(0.1456, "Brier (1950)")
 def brier(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The mean squared error of probabilities. Lower is better."""
     return _evaluate("brier", y, p, dim)
 
 
-@_documented(0.4312)
+@_documented(0.4312, "Good (1952)")
 def log_loss(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """Minus the mean log-likelihood, clipped 2e-16 from 0 and 1. Lower is better."""
     return _evaluate("log_loss", y, p, dim)
 
 
-@_documented(0.5)
+@_documented(0.5, "Cohen (1960)")
 def kappa(
     y: Values, p: Values, dim: Dims | None = None, threshold: Threshold | None = None
 ) -> Score:
@@ -176,7 +188,7 @@ def r2(y: Values, p: Values, dim: Dims | None = None) -> Score:
     return _evaluate("r2", y, p, dim)
 
 
-@_documented(0.4358)
+@_documented(0.4358, "McCullagh and Nelder (1989)")
 def poisson_deviance(y: Values, p: Values, dim: Dims | None = None) -> Score:
     """The mean Poisson deviance, with predictions held at 2e-16 or more. Lower is better."""
     return _evaluate("poisson_deviance", y, p, dim)

@@ -135,6 +135,15 @@ def metric(
     metric
         To list in ``metrics=``, or to pass as ``metric=``.
 
+    Raises
+    ------
+    InputError
+        If a name comes without a threshold, or a function with one.
+
+    See Also
+    --------
+    rescore : add a metric to a ladder.
+
     Examples
     --------
     >>> gs.metric(lambda y, p: abs(y - p).max(), name="worst", greater_is_better=False).name
