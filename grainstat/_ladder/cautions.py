@@ -28,7 +28,7 @@ def _learners(ladder: xr.Dataset) -> dict[str, list[Settings]]:
 
 def warn_of_misleading_metrics(ladder: xr.Dataset, names: Sequence[str]) -> None:
     """`names` are metrics that the ladder holds."""
-    known_as = {ladder[name].attrs.get("definition") for name in names} | set(names)
+    known_as = {str(ladder[name].attrs.get("definition")) for name in names} | set(names)
     if losses := sorted(known_as & {"brier", "log_loss"}):
         remedies = {
             arm: remedy
@@ -56,10 +56,18 @@ def warn_of_misleading_metrics(ladder: xr.Dataset, names: Sequence[str]) -> None
 
 def warn_of_constant_cells(ladder: xr.Dataset) -> None:
     scores = ladder[metric_names(ladder)[0]]
-    constant, cell = constant_cells(ladder, scores).compute(), ["variable", "fold"]
+    if parts := caution_of_constant(ladder, scores, constant_cells(ladder, scores).compute()):
+        warn(*parts)
+
+
+def caution_of_constant(
+    ladder: xr.Dataset, scores: xr.DataArray, constant: xr.DataArray
+) -> list[MessagePart]:
+    """Empty unless many of some arm's scored cells are `constant`."""
+    cell = ["variable", "fold"]
     counts, scored = constant.sum(cell).values, scores.count(cell).values
     if not (many := (counts >= MANY_CONSTANT * scored) & (counts > 0)).any():
-        return
+        return []
     arms, learners = ladder["arm"].values[many], _learners(ladder)
     shares = [
         f"{n:,} of {of:,} ({n / of:.0%}) in {arm!r}"
@@ -83,4 +91,4 @@ def warn_of_constant_cells(ladder: xr.Dataset) -> None:
         ]
     if len(parts) == 1:
         parts.append(" These features may say little about those species: try other ones.")
-    warn(*parts)
+    return parts

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from .._base.errors import InputError, a_few
-from .base import Description, Learner, Settings
+from .base import Learner, Settings
 from .elasticnet import ElasticNet
 from .estimator import Estimator
 
