@@ -1,0 +1,39 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import fit
+
+import grainstat as gs
+from grainstat._learners.presets import preset
+
+
+@pytest.mark.parametrize("family", ["binomial", "gaussian", "poisson"])
+@pytest.mark.parametrize("name", ["forest", "boosting"])
+def test_trees_find_an_optimum(name, family):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.normal(size=(160, 3)))
+    suitable = x[0].abs() < 0.4
+    y = suitable if family == "binomial" else rng.poisson(0.2 + 5 * suitable)
+    y = pd.DataFrame({"sp": y}).astype(int)
+    metric = "roc_auc" if family == "binomial" else "r2"
+    ladder = fit({"x": x}, y, preset(name, family=family), gs.fold_map(y, 2), metrics=[metric])
+    assert ladder[metric].sel(arm=f"x|{name}").min() > (0.9 if family == "binomial" else 0.3)
+
+
+def test_the_elastic_net_gets_its_options():
+    net = preset("elasticnet", family="poisson", penalty="min", balance=False)
+    assert net == gs.elasticnet(s="min", family="poisson", balance=False)
+
+
+def test_an_unknown_name_is_refused_with_the_known_ones():
+    with pytest.raises(gs.InputError, match="'elasticnet', 'forest', 'boosting'"):
+        preset("maxent")
+
+
+@pytest.mark.parametrize("name", ["forest", "boosting"])
+def test_without_scikit_learn_the_error_says_how_to_install_it(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)
+    with pytest.raises(gs.InputError, match="pip install scikit-learn"):
+        preset(name)
