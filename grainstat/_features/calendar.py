@@ -29,9 +29,10 @@ _CF_UNITS = "microseconds since 1970-01-01"
 class Clock:
     zone: Any = None
     calendar: str | None = None  # a cftime calendar
+    has_year_zero: bool = True
 
     @staticmethod
-    def read(times: Any, tz: TimeZone | None) -> tuple["Clock", np.ndarray]:
+    def read(times: Any, tz: TimeZone | None, is_utc: bool = False) -> tuple["Clock", np.ndarray]:
         """The clock that `times` are binned on, and their ticks."""
         index = pd.Index(times, copy=False)
         if index.hasnans:
@@ -39,15 +40,24 @@ class Clock:
                 f"{index.isna().sum()} reading(s) have no time. Remove them or give them one."
             )
         if hasattr(index[0], "calendar"):
-            clock = Clock(calendar=index[0].calendar)
+            clock = Clock(None, index[0].calendar, index[0].has_year_zero)
         else:
             index = _as_datetimes(index, tz)
+            if is_utc and tz is not None and index.tz is None and not _are_dates(index):
+                index = index.tz_localize("UTC")
             clock = Clock(zone=index.tz if tz is None or index.tz is None else time_zone(tz))
         if tz is not None and clock.zone is None:
+            if clock.calendar:
+                why = f"times of the {clock.calendar!r} calendar have no zones"
+            elif is_utc:
+                why = "these values are a day or more apart, and stand for their dates"
+            else:
+                why = "these times carry no zone"
+            remedy = "If they are UTC, say so first with .tz_localize('UTC')."
             warn(
                 Option("tz", tz),
-                " is not applied: these times carry no zone, so they are binned as they stand. "
-                "If they are UTC, say so first with .tz_localize('UTC').",
+                f" is not applied: {why}, so they are binned as they stand. ",
+                "Leave it out." if clock.calendar or is_utc else remedy,
             )
         return clock, clock.ticks(index)
 
@@ -62,15 +72,19 @@ class Clock:
         if self.calendar:
             import cftime
 
-            return cftime.num2date(wall, _CF_UNITS, self.calendar)
+            return cftime.num2date(wall, _CF_UNITS, self.calendar, has_year_zero=self.has_year_zero)
         return pd.DatetimeIndex(np.asarray(wall, np.int64).view("datetime64[us]"))
 
     def date(self, year: int, month: int, day: int) -> Any:
         if self.calendar:
             import cftime
 
-            return cftime.datetime(year, month, day, calendar=self.calendar)
-        return datetime(year, month, day)
+            year -= year < 1 and not self.has_year_zero
+            return cftime.datetime(
+                year, month, day, calendar=self.calendar, has_year_zero=self.has_year_zero
+            )
+        months = np.datetime64("1970-01") + np.timedelta64(12 * (year - 1970) + month - 1, "M")
+        return (months + np.timedelta64(day - 1, "D")).astype("datetime64[us]")
 
     def to_wall(self, ticks: np.ndarray) -> np.ndarray:
         if self.zone is None:
@@ -86,9 +100,33 @@ class Clock:
         return np.unique(self.ticks(aware))
 
     def labels(self, ticks: np.ndarray) -> np.ndarray:
-        """Wall-clock times without a zone, which netCDF can store."""
-        dates = self.dates(self.to_wall(ticks))
-        return dates if self.calendar else dates.as_unit("ns").to_numpy()
+        """Wall-clock times without a zone, which netCDF can store.
+
+        Where the clock goes back, labels go on by a microsecond each until it has caught up.
+        """
+        order = np.arange(len(ticks))
+        wall = np.maximum.accumulate(self.to_wall(ticks) - order) + order
+        if self.calendar:
+            return self.dates(wall)
+        fits = np.abs(wall).max() < np.iinfo(np.int64).max // 1000
+        return self.dates(wall).as_unit("ns" if fits else "us").to_numpy()
+
+
+def _are_dates(index: pd.DatetimeIndex) -> bool:
+    """Daily or monthly values, which another zone's clock would move to the wrong date."""
+    return len(index) > 1 and bool((np.diff(np.unique(index.as_unit("us").asi8)) >= DAY).all())
+
+
+def is_monthly(clock: Clock, ticks: np.ndarray, distinct_ticks: Callable[[], np.ndarray]) -> bool:
+    """Whether the times stand for months: all on one day of theirs, its middle or its end."""
+    if (np.diff(np.unique(ticks[:100])) < 27 * DAY).any():
+        return False
+    gaps = np.diff(distinct_ticks())
+    if not len(gaps) or not 27 * DAY <= gaps.min() <= 32 * DAY:
+        return False
+    wall = clock.to_wall(distinct_ticks())
+    days, next_days = (np.array([d.day for d in clock.dates(at)]) for at in (wall, wall + DAY))
+    return bool((days == days[0]).all() or (abs(days - 15.5) < 2).all() or (next_days == 1).all())
 
 
 def time_zone(tz: TimeZone) -> Any:
@@ -175,7 +213,9 @@ def grain_edges(
     midnight = begin - begin % DAY
     if grain in MONTHS:
         month, day = (1, 1) if grain == "month" else year_start
-        counts = range(12 * start.year + month - 13, 12 * stop.year + 25, MONTHS[grain])
+        opening = 12 * start.year + start.month - 1 - (start.day < day)
+        opening -= (opening - month + 1) % MONTHS[grain]
+        counts = range(opening, 12 * stop.year + stop.month + MONTHS[grain] + 1, MONTHS[grain])
         wall = clock.ticks([clock.date(n // 12, n % 12 + 1, day) for n in counts])
     elif grain in FIXED:
         weekday = start.dayofwk if clock.calendar else start.weekday()
@@ -223,13 +263,13 @@ def _frequency_edges(grain: str, clock: Clock, midnight: int, end: int) -> np.nd
         return _regular(midnight, end, max(offset.nanos // 1000, 1))
     # An anchor such as "ME" names a bin's last day, so the next bin starts a day later.
     shift = DAY if type(offset).__name__.endswith("End") else 0
-    around: dict[str, Any] = {
-        "calendar": clock.calendar or "standard",
-        "use_cftime": bool(clock.calendar),
-    }
     before = clock.dates(np.array([midnight - shift]))[0]
-    origin = xr.date_range(end=before, periods=2, freq=offset.base.freqstr, **around)[-1]
     horizon = clock.date(stop.year + offset.n + 2, 1, 1)
+    if not clock.calendar:
+        starts = pd.date_range(offset.base.rollback(before), horizon, freq=offset, unit="us")
+        return clock.ticks(starts) + shift
+    around: dict[str, Any] = {"calendar": clock.calendar, "use_cftime": True}
+    origin = xr.date_range(end=before, periods=1, freq=offset.base.freqstr, **around)[-1]
     return clock.ticks(xr.date_range(origin, horizon, freq=offset.freqstr, **around)) + shift
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from functools import partial as partial_call
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import xarray as xr
 
 from .._base.errors import InputError, Option, check_choice
 from .._base.types import Grains, Readings, TimeZone
-from .calendar import grain_edges, named_grains, parse_year_start
+from .calendar import grain_edges, is_monthly, named_grains, parse_year_start
+from .findings import Findings, Voice
 from .recipe import with_recipe
-from .records import DUPLICATES, ArrayRecord, TableRecord
+from .records import DUPLICATES, ArrayRecord, Summaries, TableRecord
 from .statistics import DAILY, STATS, Bins, Reducer, totals_needed
 
 MAX_VALUES_IN_MEMORY = 500_000_000
@@ -51,17 +53,20 @@ def grain_matrix(
         Any of ``"mean"``, ``"min"``, ``"max"``, ``"sum"``, ``"cold_day"``, ``"warm_day"``,
         ``"mean_daily_min"`` and ``"mean_daily_max"``.
     tz
-        The zone on whose clock zone-aware times are binned. By default it is their own.
+        The zone on whose clock zone-aware times are binned. By default it is their own. Times
+        read from netCDF or zarr are UTC.
     year_start
         The month and day on which years and seasons start.
     partial
         ``"keep"`` or ``"drop"`` bins that stick out past either end of the whole record.
     min_coverage
         A unit's bin is NaN with under this share of the readings that its sampling step would give.
+        A ``sum`` with gaps is scaled up to the whole bin, unless this is 0.
     duplicates
         For repeated times in a unit: ``"raise"``, ``"mean"``, ``"first"`` or ``"last"``.
     missing
-        Values that stand for a missing reading, such as -9999.
+        Values that stand for a missing reading, such as -9999. Those that cannot be real, such as
+        -3.4e38, need not be named.
 
     Returns
     -------
@@ -104,16 +109,25 @@ def grain_matrix(
     edges = {name: edges_of(definition) for name, definition in grains.items()}
     days = edges_of("day") if set(stats) & set(DAILY) else np.empty(0, np.int64)
     _check_whole_days(edges, days, first, last)
-    cuts = np.unique(np.concatenate([*edges.values(), days, [first, last + 1]]))
+    months = edges_of("month") if is_monthly(record.clock, record.ticks, distinct) else days[:0]
+    cuts = np.unique(np.concatenate([*edges.values(), days, months, [first, last + 1]]))
     _check_size(record, len(cuts) * len(stats))
     codes = np.atleast_1d(np.asarray(missing, float)).tolist()
-    atoms, summaries, step = record.summarise(cuts, totals_needed(stats), codes, duplicates)
+    atoms, summaries, steps = record.summarise(cuts, totals_needed(stats), codes, duplicates)
 
-    end = last + np.nan_to_num(step)
+    # What the record spans, and the edges beyond which a bin has room for a further reading.
+    if len(months):
+        begin, end = months[[0, -1]]
+        before, after = begin - 1, end
+        lengths = np.diff(months)[np.searchsorted(months[1:-1], atoms, "right")].astype(float)
+    else:
+        begin, end = first, last + np.nan_to_num(steps.last)
+        before, after = first - steps.first, last + STEP_SLACK * steps.last
+        lengths = None
 
     def bins_of(at: np.ndarray, native: bool = False) -> Bins:
-        recorded = np.diff(np.clip(at, first, end)) * (not native)
-        return Bins(np.searchsorted(atoms, at), recorded, np.searchsorted(days[:-1], at))
+        bounds = None if native else np.clip(at, begin, end)
+        return Bins(np.searchsorted(atoms, at), bounds, np.searchsorted(days[:-1], at))
 
     is_native = {name: isinstance(how, str) and how == "native" for name, how in grains.items()}
     reducer = Reducer(
@@ -121,9 +135,11 @@ def grain_matrix(
         [bins_of(at, is_native[name]) for name, at in edges.items()],
         bins_of(days) if len(days) else None,
         min_coverage,
-        step,
+        steps.usual,
+        atoms,
+        lengths,
     )
-    reduced = [_reduce(reducer, *summary, str(name)) for name, summary in summaries.items()]
+    reduced = _reduce(reducer, summaries, lazy=bool(getattr(record, "chunks", None)))
     attrs = {"year_start": year_start, "min_coverage": float(min_coverage), "partial": partial}
     attrs["time_zone"] = str(record.clock.zone or "")
     recipe = {"kind": "grain", "unit": unit, "time": time, **attrs}
@@ -131,7 +147,7 @@ def grain_matrix(
     recipe |= {"missing": codes, "duplicates": duplicates}
     children, start = {}, 0
     for name, at in edges.items():
-        sticks_out = ~((at[:-1] > first - step) & (at[1:] <= last + STEP_SLACK * step))
+        sticks_out = ~((at[:-1] > before) & (at[1:] <= after))
         child = _child(
             [part[:, start : start + len(at) - 1] for part in reduced], record, stats, at
         ).assign_coords(partial=("bin", sticks_out & (not is_native[name])))
@@ -177,23 +193,33 @@ def _check_size(record: TableRecord | ArrayRecord, per_series: int) -> None:
         )
 
 
-def _reduce(reducer: Reducer, totals: Any, profiles: Any, name: str) -> Any:
-    if isinstance(totals, np.ndarray):
-        return reducer(totals, profiles, name)
+def _reduce(reducer: Reducer, summaries: Summaries, lazy: bool) -> list[Any]:
+    voice = Voice(lazy)
+    if lazy:
+        return [_reduce_lazily(reducer, *parts, str(n), voice) for n, parts in summaries.items()]
+    found = {name: Findings(str(name)) for name in summaries}
+    reduced = [reducer(*parts, found[name]) for name, parts in summaries.items()]
+    voice.say(list(found.values()))
+    return reduced
+
+
+def _reduce_lazily(
+    reducer: Reducer, totals: Any, profiles: Any, traces: Any, name: str, voice: Voice
+) -> Any:
     import dask.array as da
 
     units = max(1, min(totals.chunksize[0], 2**21 // (totals.shape[1] * totals.shape[2])))
     split = tuple(min(units, n - i) for n in totals.chunks[0] for i in range(0, n, units))
     return da.blockwise(
-        reducer,
+        partial_call(reducer.of_block, name=name, voice=voice),
         "ubs",
         totals.rechunk((split, -1, -1), method="tasks"),
         "uat",
         profiles.rechunk((split, -1), method="tasks"),
         "up",
-        name,
-        None,
-        new_axes={"b": sum(len(b.recorded) for b in reducer.grains), "s": len(reducer.stats) + 1},
+        traces.rechunk((split, -1), method="tasks"),
+        "uc",
+        new_axes={"b": sum(map(len, reducer.grains)), "s": len(reducer.stats) + 1},
         concatenate=True,
         meta=np.empty((0, 0, 0)),
     )

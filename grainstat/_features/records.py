@@ -1,7 +1,8 @@
 """Readings as a long table or as arrays, reduced to totals over atoms in one pass."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,25 @@ from .._base.errors import InputError, Option, a_few
 from .._base.labels import kept_labels, labels_of, natural_codes, unique_index
 from .._base.types import Columns, TimeZone
 from .._kernels import binning
+from . import nodata
 from .calendar import Clock
+from .steps import Steps, record_steps
 
 DUPLICATES = ("raise", "mean", "first", "last")
 _ROWS_AT_ONCE = 2**20
 
-# By value column: totals (unit, atom, total) and profiles (unit, PROFILE). Lazy for lazy input.
-Summaries = dict[str, tuple[Any, Any]]
+
+class Trace(NamedTuple):
+    """What one chunk of one unit showed, besides its totals."""
+
+    runs: np.ndarray
+    blanked: Counter[float] | None
+    suspects: Counter[float] | None
+
+
+# By value column: totals (unit, atom, total), profiles (unit, PROFILE) and traces (unit, chunk).
+# Lazy for lazy input.
+Summaries = dict[str, tuple[Any, Any, Any]]
 
 
 def _value_names(
@@ -69,20 +82,6 @@ def _duplicate_error(unit: str, clock: Clock, repeated: np.ndarray) -> InputErro
     )
 
 
-def _clean(
-    values: np.ndarray, ticks: np.ndarray, missing: Sequence[float], duplicates: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Blank missing-value codes and leave one reading for each time."""
-    if values.dtype not in (np.float32, np.float64):
-        values = values.astype(np.float64)
-    if len(missing):
-        values = np.where(np.isin(values, np.array(missing, values.dtype)), np.nan, values)
-    if duplicates != "raise" and (ticks[1:] == ticks[:-1]).any():
-        merged = pd.DataFrame(values.T).groupby(ticks).agg(duplicates)
-        values, ticks = merged.to_numpy().T, merged.index.to_numpy()
-    return _readonly(values), _readonly(ticks)
-
-
 def _readonly(array: np.ndarray) -> np.ndarray:
     """One array type for the kernel, so that it compiles once."""
     view = np.ascontiguousarray(array).view()
@@ -112,11 +111,12 @@ class TableRecord:
 
     def summarise(
         self, edges: np.ndarray, n_totals: int, missing: Sequence[float], duplicates: str
-    ) -> tuple[np.ndarray, Summaries, float]:
-        """The atoms' starts, the summaries, and the record's finest sampling step."""
+    ) -> tuple[np.ndarray, Summaries, Steps]:
+        """The atoms' starts, the summaries, and the record's finest sampling steps."""
         shape = len(self.names), len(self.units)
         totals = np.empty((*shape, len(edges) - 1, n_totals))
         profiles = np.empty((*shape, binning.PROFILE))
+        traces = np.empty((*shape, 1), object)
         columns = [_floats(self.table[name]) for name in self.names]
         for u, rows in enumerate(self.rows):
             ticks = self.ticks[rows]
@@ -127,12 +127,16 @@ class TableRecord:
                 if len(repeated) and duplicates == "raise":
                     raise _duplicate_error(f"Unit {a_few([self.units[u]])}", self.clock, repeated)
             for c, column in enumerate(columns):
-                values, times = _clean(column[rows][None], ticks, missing, duplicates)
-                totals[c, u : u + 1], profiles[c, u : u + 1] = binning.summarise(
-                    values, times, np.searchsorted(times, edges), n_totals
+                at = c, slice(u, u + 1)
+                totals[at], profiles[at], traces[at] = _summarise_block(
+                    column[rows][None], ticks, edges, n_totals, missing, duplicates
                 )
-        step = np.fmin.reduce(binning.sampling_step(profiles.reshape(-1, binning.PROFILE)))
-        return edges[:-1], {n: (totals[c], profiles[c]) for c, n in enumerate(self.names)}, step
+        summaries = {n: (totals[c], profiles[c], traces[c]) for c, n in enumerate(self.names)}
+        return edges[:-1], summaries, _steps(profiles, traces)
+
+
+def _steps(profiles: np.ndarray, traces: np.ndarray) -> Steps:
+    return record_steps(profiles.reshape(-1, binning.PROFILE), [t.runs for t in traces.flat])
 
 
 def _floats(column: pd.Series) -> np.ndarray:
@@ -190,7 +194,9 @@ class ArrayRecord:
                     f"{name!r} has the dimensions {data[name].dims}, not {unit!r} and {time!r} "
                     "alone. Split any other into variables with .to_dataset(dim=...)."
                 )
-        self.clock, self.ticks = Clock.read(data.indexes[time], tz)
+        # Times that xarray decoded from a file keep their CF units, and CF times are UTC.
+        is_utc = " since " in str(data[time].encoding.get("units", ""))
+        self.clock, self.ticks = Clock.read(data.indexes[time], tz, is_utc)
         if (np.diff(self.ticks) < 0).any():
             order = np.argsort(self.ticks, kind="stable")
             data, self.ticks = data.isel({time: order}), self.ticks[order]
@@ -202,14 +208,16 @@ class ArrayRecord:
 
     def summarise(
         self, edges: np.ndarray, n_totals: int, missing: Sequence[float], duplicates: str
-    ) -> tuple[np.ndarray, Summaries, float]:
-        """The atoms' starts, the summaries, and the step of the time axis."""
+    ) -> tuple[np.ndarray, Summaries, Steps]:
+        """The atoms' starts, the summaries, and the steps of the time axis."""
         gaps = np.diff(self.ticks)
         if duplicates == "raise" and not gaps.all():
             whose = f"Every unit (the first is {a_few(self.units[:1])})"
             raise _duplicate_error(whose, self.clock, self.ticks[1:][gaps == 0])
-        axis = _summarise_block(np.zeros((1, len(self.ticks))), self.ticks, edges, 2, (), "raise")
-        step = float(binning.sampling_step(axis[1])[0])
+        axis = _summarise_block(
+            np.zeros((1, len(self.ticks))), self.ticks, edges, 2, (), duplicates
+        )
+        step = _steps(*axis[1:])
         options = n_totals, missing, duplicates
         if not self.chunks:
             return (
@@ -248,21 +256,47 @@ def _summarise_block(
     n_totals: int,
     missing: Sequence[float],
     duplicates: str,
-) -> tuple[np.ndarray, np.ndarray]:
-    values, ticks = _clean(values, ticks, missing, duplicates)
-    return binning.summarise(values, ticks, np.searchsorted(ticks, edges), n_totals)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if values.dtype not in (np.float32, np.float64):
+        values = values.astype(np.float64)
+    if len(missing):
+        with np.errstate(over="ignore"):
+            codes = np.array(missing, values.dtype)
+        values = np.where(np.isin(values, codes), np.nan, values)
+
+    def summarise(values: np.ndarray, ticks: np.ndarray) -> tuple[Any, Any, Any]:
+        breaks = np.searchsorted(ticks, edges)
+        return binning.summarise(_readonly(values), _readonly(ticks), breaks, n_totals)
+
+    # The first pass shows which units can hold a no-data code. Most records need no other.
+    totals, profiles, runs = summarise(values, ticks)
+    low, high = profiles[:, binning.LOWEST], profiles[:, binning.HIGHEST]
+    blanked, suspects, given = {}, {}, values
+    for u in np.flatnonzero((low <= nodata.PLAIN_ABOVE) | (high >= nodata.PLAIN_BELOW)).tolist():
+        row, blanked[u] = nodata.blank_impossible(values[u])
+        suspects[u] = nodata.count_suspects(row)
+        if blanked[u]:
+            values = values.copy() if values is given else values
+            values[u] = row
+    if duplicates != "raise" and (ticks[1:] == ticks[:-1]).any():
+        merged = pd.DataFrame(values.T).groupby(ticks).agg(duplicates)
+        values, ticks = merged.to_numpy().T, merged.index.to_numpy()
+    if values is not given:
+        totals, profiles, runs = summarise(values, ticks)
+    traces = (Trace(rows, blanked.get(u), suspects.get(u)) for u, rows in enumerate(runs))
+    return totals, profiles, np.fromiter(traces, object, len(runs))[:, None]
 
 
 def _summarise_lazily(
     array: Any, pieces: list[tuple[np.ndarray, np.ndarray]], options: tuple[Any, ...]
-) -> tuple[Any, Any]:
+) -> tuple[Any, Any, Any]:
     import dask.array as da
 
     def one_each(items: Iterable[Any]) -> Any:
         boxes = np.fromiter(items, dtype=object)
         return da.from_array(boxes, chunks=1, name=False)
 
-    def summarise(block: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def summarise(block: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, ...]:
         return _summarise_block(block, *piece[0], *options)
 
     meta, units = np.empty((0, 0, 0)), array.chunks[0]
@@ -278,10 +312,10 @@ def _summarise_lazily(
     )
     atoms = tuple(len(edges) - 1 for _, edges in pieces)
     totals = both.map_blocks(
-        lambda pair: pair[0], new_axis=2, chunks=(units, atoms, (options[0],)), meta=meta
+        lambda parts: parts[0], new_axis=2, chunks=(units, atoms, (options[0],)), meta=meta
     )
     profiles = both.map_blocks(
-        lambda pair: pair[1][:, None],
+        lambda parts: parts[1][:, None],
         new_axis=2,
         chunks=(units, (1,) * len(pieces), (binning.PROFILE,)),
         meta=meta,
@@ -291,4 +325,7 @@ def _summarise_lazily(
         return binning.merge_profiles(np.ascontiguousarray(block))
 
     merged = da.reduction(profiles, merge, merge, axis=1, keepdims=True, dtype=float, meta=meta)
-    return totals, merged[:, 0]
+    traces = both.map_blocks(
+        lambda parts: parts[2], chunks=(units, (1,) * len(pieces)), meta=np.empty((0, 0), object)
+    )
+    return totals, merged[:, 0], traces

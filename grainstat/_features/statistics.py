@@ -5,17 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.errors import InputError, Option, warn
 from .._kernels.binning import (
+    ALIKE,
     COUNT,
-    FILL_VALUES,
+    EARLIEST,
+    LATEST,
     MAX,
     MIN,
+    STEP,
     SUM,
-    SUSPECT,
     reduce_runs,
     sampling_step,
 )
+from .findings import Findings, Voice
+from .steps import Weighed, steady_stretches, weigh
 
 # Each daily statistic: what is taken of a day, then how the days of a bin are reduced.
 DAILY = {
@@ -28,6 +31,8 @@ STATS = ("mean", "min", "max", "sum", *DAILY)
 
 
 def totals_needed(stats: Sequence[str]) -> int:
+    if "sum" in stats:
+        return LATEST + 1
     extremes = any(DAILY.get(stat, (stat,))[0] in ("min", "max") for stat in stats)
     return MAX + 1 if extremes else SUM + 1
 
@@ -35,8 +40,77 @@ def totals_needed(stats: Sequence[str]) -> int:
 @dataclass(frozen=True)
 class Bins:
     atoms: np.ndarray  # the first atom of each bin, and the end
-    recorded: np.ndarray  # ticks of each bin that lie inside the record
+    bounds: np.ndarray | None  # the edges, held within the record; None for single readings
     days: np.ndarray  # the first day of each bin, and the end
+
+    def __len__(self) -> int:
+        return len(self.atoms) - 1
+
+    @property
+    def recorded(self) -> np.ndarray:
+        return np.zeros(len(self)) if self.bounds is None else np.diff(self.bounds)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How each unit was sampled."""
+
+    usual: np.ndarray  # its step
+    steady: np.ndarray  # the same, but finer where many lost readings hide the logger's own
+    changing: np.ndarray  # the units whose step changes
+    weighed: Weighed  # of those
+
+
+class Binned:
+    """One grain's bins, over (unit, bin)."""
+
+    def __init__(
+        self, totals: np.ndarray, bins: Bins, sampling: Sampling, min_coverage: float
+    ) -> None:
+        self.totals, self.bins, self.sampling = totals, bins, sampling
+        self.count = reduce_runs(np.add, totals[..., COUNT], bins.atoms, 0.0)
+        count = self.count[sampling.changing]
+        self.ticks = reduce_runs(np.add, sampling.weighed.ticks, bins.atoms, 0.0)
+        self.slowest = reduce_runs(np.maximum, sampling.weighed.slowest, bins.atoms, 0.0)
+        self.mixed = self.slowest * count > self.ticks * (1 + 1e-9)
+        needed = min_coverage * bins.recorded / self._steps(sampling.usual)
+        self.covered = (self.count > 0) & ~(self.count < needed - 1e-9)
+
+    def _steps(self, constant: np.ndarray) -> np.ndarray:
+        rows = self.sampling.changing
+        if not len(rows):
+            return constant[:, None]
+        steps = np.repeat(constant[:, None], len(self.bins), axis=1)
+        steps[rows] = np.maximum(self.ticks, 1) / np.maximum(self.count[rows], 1)
+        return steps
+
+    def statistic(self, stat: str) -> np.ndarray:
+        values, rows = _plain(stat, self.totals, self.bins.atoms), self.sampling.changing
+        if stat == "mean" and self.mixed.any():
+            total = reduce_runs(np.add, self.sampling.weighed.total, self.bins.atoms, 0.0)
+            values[rows] = np.where(self.mixed, total / np.maximum(self.ticks, 1), values[rows])
+        return np.where(self.covered, values, np.nan)
+
+    def lost(self, monthly: bool) -> np.ndarray:
+        """How many readings each bin lacks. Where steps are mixed, at their mean."""
+        bounds, rows = self.bins.bounds, self.sampling.changing
+        if bounds is None:
+            return np.zeros_like(self.count)
+        steps = self._steps(self.sampling.steady)
+        earliest = reduce_runs(np.minimum, self.totals[..., EARLIEST], self.bins.atoms, np.nan)
+        latest = reduce_runs(np.maximum, self.totals[..., LATEST], self.bins.atoms, np.nan)
+        expected = self.bins.recorded / steps
+        with np.errstate(invalid="ignore"):
+            # A step that does not divide the bin gives now more readings, now fewer.
+            room = np.floor((earliest - bounds[:-1]) / steps + 1e-6)
+            room += np.round((latest - earliest) / steps) + np.ceil(
+                (bounds[1:] - latest) / steps - 0.05
+            )
+            room = np.where(np.abs(expected - expected.round()) < 0.05, expected.round(), room)
+        short = self.bins.recorded - self.ticks >= self.slowest * (0.85 if monthly else 0.99)
+        by_time = np.where(short, expected[rows], 0)
+        room[rows] = np.where(self.mixed | monthly, by_time, room[rows])
+        return np.where(self.covered & (room > self.count), room - self.count, 0)
 
 
 @dataclass(frozen=True)
@@ -46,41 +120,66 @@ class Reducer:
     day: Bins | None
     min_coverage: float
     record_step: float
+    atoms: np.ndarray  # their starts
+    month_lengths: np.ndarray | None  # of each atom's month, in a record of monthly values
 
-    def __call__(self, totals: np.ndarray, profiles: np.ndarray, name: str) -> np.ndarray:
+    def __call__(
+        self, totals: np.ndarray, profiles: np.ndarray, traces: np.ndarray, found: Findings
+    ) -> np.ndarray:
         """(unit, bin, statistic then count), with the bins of all grains end to end."""
-        _check_suspects(profiles, name)
-        step = sampling_step(profiles)
-        step = np.where(np.isnan(step), self.record_step, step)[:, None]
-        daily = {}
+        found.note_codes(traces)
+        sampling = self._sampling(totals, profiles, traces)
+        monthly, daily, weights = self.month_lengths is not None, {}, None
         if self.day is not None:
-            covered = self._covered(totals, self.day, step)[1]
+            days = Binned(totals, self.day, sampling, self.min_coverage)
             for stat in {DAILY[stat][0] for stat in self.stats if stat in DAILY}:
-                daily[stat] = np.where(covered, _plain(stat, totals, self.day.atoms), np.nan)
-        sizes = [len(bins.recorded) for bins in self.grains]
+                daily[stat] = days.statistic(stat)
+            weights = days.ticks if monthly else None
+        sizes = [len(bins) for bins in self.grains]
         out = np.empty((len(totals), sum(sizes), len(self.stats) + 1))
         for bins, part in zip(self.grains, np.split(out, np.cumsum(sizes)[:-1], 1), strict=True):
-            part[..., -1], covered = self._covered(totals, bins, step)
-            if 2 * covered.sum() < np.count_nonzero(part[..., -1]):
-                warn(
-                    f"Most bins of {name!r} hold too few readings for their sampling step, and "
-                    "are NaN. If the loggers pause by design, as at night, lower ",
-                    Option("min_coverage"),
-                    ".",
-                )
+            binned = Binned(totals, bins, sampling, self.min_coverage)
+            part[..., -1] = binned.count
+            found.mostly_thin |= bool(2 * binned.covered.sum() < np.count_nonzero(binned.count))
             for i, stat in enumerate(self.stats):
                 if stat in DAILY:
-                    values = _over_days(DAILY[stat][1], daily[DAILY[stat][0]], bins.days)
+                    values = _over_days(DAILY[stat][1], daily[DAILY[stat][0]], bins.days, weights)
+                    values = np.where(binned.covered, values, np.nan)
                 else:
-                    values = _plain(stat, totals, bins.atoms)
-                part[..., i] = np.where(covered, values, np.nan)
+                    values = binned.statistic(stat)
+                if stat == "sum" and self.min_coverage > 0:
+                    lost = binned.lost(monthly)
+                    values += values * lost / np.maximum(binned.count, 1)
+                    found.scaled += int(np.count_nonzero(lost))
+                part[..., i] = values
         return out
 
-    def _covered(
-        self, totals: np.ndarray, bins: Bins, step: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        count = reduce_runs(np.add, totals[..., COUNT], bins.atoms, 0.0)
-        return count, (count > 0) & ~(count < self.min_coverage * bins.recorded / step - 1e-9)
+    def of_block(
+        self, totals: np.ndarray, profiles: np.ndarray, traces: np.ndarray, name: str, voice: Voice
+    ) -> np.ndarray:
+        found = Findings(name)
+        out = self(totals, profiles, traces, found)
+        voice.say([found])
+        return out
+
+    def _sampling(self, totals: np.ndarray, profiles: np.ndarray, traces: np.ndarray) -> Sampling:
+        usual = sampling_step(profiles)
+        usual = np.where(np.isnan(usual), self.record_step, usual)
+        if (lengths := self.month_lengths) is not None:
+            counts = totals[..., COUNT]
+            weighed = Weighed(counts * lengths, totals[..., SUM] * lengths, (counts > 0) * lengths)
+            return Sampling(usual, usual, np.arange(len(totals)), weighed)
+        steady, changing, counts = usual.copy(), {}, totals[..., COUNT].sum(axis=1)
+        for u, chunks in enumerate(traces):
+            if len(chunks) == 1 and len(chunks[0].runs) < 2:
+                continue
+            stretches = steady_stretches([trace.runs for trace in chunks], counts[u])
+            if len(stretches) > 1:
+                changing[u] = weigh(stretches, totals[u], self.atoms)
+            elif len(stretches) and stretches[0, STEP] * ALIKE < usual[u]:
+                steady[u] = stretches[0, STEP]
+        stacked = np.reshape(list(changing.values()), (-1, 3, len(self.atoms))).swapaxes(0, 1)
+        return Sampling(usual, steady, np.array(list(changing), int), Weighed(*stacked))
 
 
 def _plain(stat: str, totals: np.ndarray, atoms: np.ndarray) -> np.ndarray:
@@ -94,38 +193,12 @@ def _plain(stat: str, totals: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     return total / np.maximum(reduce_runs(np.add, totals[..., COUNT], atoms, 0.0), 1)
 
 
-def _over_days(how: str, daily: np.ndarray, days: np.ndarray) -> np.ndarray:
+def _over_days(
+    how: str, daily: np.ndarray, days: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     if how != "mean":
         return reduce_runs(np.fmin if how == "min" else np.fmax, daily, days, np.nan)
-    count = reduce_runs(np.add, np.isfinite(daily).astype(float), days, 0.0)
-    total = reduce_runs(np.add, np.nan_to_num(daily), days, 0.0)
+    weights = np.isfinite(daily) * (1.0 if weights is None else weights)
+    count = reduce_runs(np.add, weights, days, 0.0)
+    total = reduce_runs(np.add, np.nan_to_num(daily) * weights, days, 0.0)
     return total / np.where(count > 0, count, np.nan)
-
-
-class _Infinity(float):
-    """Shown as it is typed: np.inf in Python, and inf on the command line."""
-
-    def __repr__(self) -> str:
-        return str(self).replace("inf", "np.inf")
-
-    def __str__(self) -> str:
-        return str(float(self))
-
-
-def _check_suspects(profiles: np.ndarray, name: str) -> None:
-    counts = profiles[:, SUSPECT:].sum(axis=0)
-    found = {value: int(n) for value, n in zip(FILL_VALUES, counts, strict=True) if n}
-    if np.isinf(list(found)).any():
-        raise InputError(
-            f"{name!r} holds infinite readings. Treat them as missing with ",
-            Option("missing", [_Infinity("inf"), _Infinity("-inf")]),
-            ".",
-        )
-    if found:
-        listed = ", ".join(f"{value:g} ({n:,} times)" for value, n in found.items())
-        warn(
-            f"{name!r} holds {listed}, which loggers write for a missing reading. They are binned "
-            "as real values; to treat them as missing pass ",
-            Option("missing", list(found)),
-            ".",
-        )

@@ -1,5 +1,6 @@
 """Features as the engine gets them: values, what each column is, and how they were made."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -10,9 +11,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few
+from .._base.errors import InputError, a_few, warn
 from .._base.labels import digest, labels_of, match, natural_codes, text_labels
 from .._base.types import FeatureSets, FeatureTable
+from . import nodata
 from .recipe import Recipe, recipe_of
 
 MAX_LEVELS = 200
@@ -76,8 +78,8 @@ def as_features(x: FeatureSets, units: np.ndarray) -> dict[str, Features]:
     # Together, so that lazy grains read their record once.
     computed = dict(zip(tables, dask.compute(*tables.values()), strict=True))
     features = {}
-    for name, table in computed.items():
-        found = features_of(table, f"the features of {name!r}")
+    read = {name: _read(table, f"the features of {name!r}") for name, table in computed.items()}
+    for name, found in _screened(read).items():
         features[name] = replace(found, values=found.values[orders[name]])
         if np.isinf(found.values).any() or np.isnan(found.values).all():
             raise InputError(
@@ -89,6 +91,43 @@ def as_features(x: FeatureSets, units: np.ndarray) -> dict[str, Features]:
 
 def features_of(table: FeatureTable, where: str) -> Features:
     """In the table's own order of units."""
+    return _screened({"": _read(table, where)})[""]
+
+
+def _screened(tables: Mapping[str, Features]) -> dict[str, Features]:
+    """Without no-data values. All the tables share one warning of each kind."""
+    screened, blanked, suspects = {}, {}, {}
+    for name, found in tables.items():
+        label = f"The table of features {name!r}" if name else "The table of features"
+        values, codes = nodata.blank_impossible(found.values)
+        screened[name] = replace(found, values=values)
+        if codes:
+            blanked[label] = codes
+        if not found.recipe and (codes := _suspect_extremes(values)):
+            suspects[label] = codes
+    if blanked:
+        warn(nodata.blanked_message(blanked))
+    if suspects:
+        warn(
+            f"{nodata.listed(suspects)}. Such values often stand for no data, but are used as "
+            "real ones. If they are not real, replace them with NaN."
+        )
+    return screened
+
+
+def _suspect_extremes(values: np.ndarray) -> Counter[float]:
+    """A longitude of -100 among others is no code: codes lie beyond a column's real values."""
+    codes = nodata.count_suspects(values)
+    if not codes:
+        return codes
+    with np.errstate(over="ignore"):
+        is_code = np.isin(values.astype(np.float32), np.array(list(codes), np.float32))
+    real = np.where(is_code, np.nan, values)
+    inside = (values >= np.fmin.reduce(real)) & (values <= np.fmax.reduce(real))
+    return nodata.count_suspects(values[is_code & ~inside & np.isfinite(values)])
+
+
+def _read(table: FeatureTable, where: str) -> Features:
     table = _plain(table, where)
     return _from_frame(table, where) if isinstance(table, pd.DataFrame) else _from_array(table)
 

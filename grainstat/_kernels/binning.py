@@ -1,23 +1,29 @@
 """One pass over readings, giving totals from which every grain can be built.
 
 An *atom* is a stretch of time that no grain's edge cuts. A unit's *profile* holds its first and
-last reading, a histogram of the gaps between readings, and counts of suspicious values. Profiles
-of consecutive chunks merge exactly, so chunking cannot change a unit's sampling step.
+last reading, its extremes, and a histogram of the gaps between readings. Its *runs* are the
+stretches of readings at a steady step. Both merge over consecutive chunks, so chunking cannot
+change a unit's sampling step.
 """
 
 import numpy as np
 
 from .jit import kernel
 
-COUNT, SUM, MIN, MAX = 0, 1, 2, 3
-FILL_VALUES = (-99999.0, -32768.0, -9999.9, -9999.0, -999.9, -999.0, -200.0, -100.0, -99.9, -99.0)
-FILL_VALUES += (999.9, 9999.0, 32767.0, 99999.0, np.inf, -np.inf)  # type: ignore[assignment]
+COUNT, SUM, MIN, MAX, EARLIEST, LATEST = range(6)
 N_BUCKETS = 64  # half an octave each, from one second
 DAY_BUCKET = int(2 * np.log2(86_400))
-FIRST, LAST, GAP_COUNT = 0, 1, 2
+FIRST, LAST, LOWEST, HIGHEST, GAP_COUNT = range(5)
 GAP_SUM = GAP_COUNT + N_BUCKETS
-SUSPECT = GAP_SUM + N_BUCKETS
-PROFILE = SUSPECT + len(FILL_VALUES)
+PROFILE = GAP_SUM + N_BUCKETS
+
+# A mark is a reading: its time, its atom's count and sum up to and with it, and its value.
+TICK, READINGS, TOTAL, VALUE = range(4)
+# A run is two marks, its number of gaps, their mean, and the first and the last of them.
+START, END, GAPS, STEP, GAP_IN, GAP_OUT, RUN = 0, 4, 8, 9, 10, 11, 12
+Mark = tuple[int, int, float, float]
+STEADY = 4  # the fewest gaps that show a step
+ALIKE = 1.15  # gaps within this ratio are one step: clocks drift, and months differ
 
 
 @kernel
@@ -29,15 +35,45 @@ def _add_gaps(profile: np.ndarray, gap: float, times: int) -> None:
 
 
 @kernel
+def _alike(one: float, other: float) -> bool:
+    return one < ALIKE * other and other < ALIKE * one
+
+
+@kernel
+def _absorb(runs: np.ndarray, into: int, later: int) -> None:
+    """Stretch a run to the end of a later one. It keeps the length and step of the longer."""
+    for i in range(END, GAPS):
+        runs[into, i] = runs[later, i]
+    if runs[later, GAPS] > runs[into, GAPS]:
+        runs[into, GAPS], runs[into, STEP] = runs[later, GAPS], runs[later, STEP]
+
+
+@kernel
+def _set_run(
+    runs: np.ndarray, row: int, start: Mark, end: Mark, gaps: int, gap_in: int, gap_out: int
+) -> None:
+    runs[row, 0], runs[row, 1], runs[row, 2], runs[row, 3] = start
+    runs[row, 4], runs[row, 5], runs[row, 6], runs[row, 7] = end
+    runs[row, GAPS], runs[row, STEP] = gaps, (end[0] - start[0]) / max(gaps, 1)
+    runs[row, GAP_IN], runs[row, GAP_OUT] = gap_in, gap_out
+
+
+@kernel
 def summarise(
     values: np.ndarray, ticks: np.ndarray, breaks: np.ndarray, n_totals: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Totals (unit, atom, total) and profiles of `values` (unit, time), sorted in time."""
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Totals (unit, atom, total), profiles and runs of `values` (unit, time), sorted in time.
+
+    A unit's first and last runs are kept however short, since other chunks may carry them on.
+    """
     totals = np.empty((len(values), len(breaks) - 1, n_totals))
     profiles = np.zeros((len(values), PROFILE))
+    runs, all_runs = np.empty((len(ticks) // STEADY + 3, RUN)), []
     for u in range(len(values)):
-        profile, seen, last, gap, run = profiles[u], False, 0, 0, 0
-        profile[FIRST] = np.nan
+        profile, seen, last, gap, equal = profiles[u], False, 0, 0, 0
+        profile[FIRST], lowest, highest = np.nan, np.inf, -np.inf
+        start = mark = (0, 0, 0.0, 0.0)
+        n_runs, steady, gap_in = 0, 0, 0
         for atom in range(len(breaks) - 1):
             count, total, low, high = 0, 0.0, np.inf, -np.inf
             readings = values[u, breaks[atom] : breaks[atom + 1]]
@@ -52,24 +88,93 @@ def summarise(
                 high = value if value > high else high
                 if not seen:
                     profile[FIRST], seen = times[t], True
+                    start = (times[t], count, total, value)
                 elif times[t] - last == gap:
-                    run += 1
+                    equal += 1
                 else:
-                    _add_gaps(profile, float(gap), run)
-                    gap, run = times[t] - last, 1
+                    _add_gaps(profile, float(gap), equal)
+                    steady += equal
+                    if not steady:
+                        gap_in = times[t] - last
+                    elif not _alike(float(gap), float(times[t] - last)):
+                        if steady >= STEADY or not n_runs:
+                            _set_run(runs, n_runs, start, mark, steady, gap_in, gap)
+                            if n_runs > 1 and _alike(runs[n_runs - 1, STEP], runs[n_runs, STEP]):
+                                _absorb(runs, n_runs - 1, n_runs)
+                            else:
+                                n_runs += 1
+                        start, steady, gap_in = mark, 0, times[t] - last
+                    gap, equal = times[t] - last, 1
                 last = times[t]
-            if low <= -99.0 or high >= 999.0:
-                for i in range(len(FILL_VALUES)):
-                    for t in range(len(readings)):
-                        profile[SUSPECT + i] += np.float32(readings[t]) == np.float32(
-                            FILL_VALUES[i]
-                        )
+                mark = (last, count, total, value)
+            lowest, highest = min(lowest, low), max(highest, high)
             totals[u, atom, COUNT], totals[u, atom, SUM] = count, total
             if n_totals > MIN:
                 totals[u, atom, MIN], totals[u, atom, MAX] = low, high
-        _add_gaps(profile, float(gap), run)
-        profile[LAST] = last
-    return totals, profiles
+            if n_totals > EARLIEST:
+                t = 0
+                while count and readings[t] != readings[t]:
+                    t += 1
+                totals[u, atom, EARLIEST] = times[t] if count else np.inf
+                totals[u, atom, LATEST] = last if count else -np.inf
+        _add_gaps(profile, float(gap), equal)
+        profile[LAST], profile[LOWEST], profile[HIGHEST] = last, lowest, highest
+        if seen:
+            _set_run(runs, n_runs, start, mark, steady + equal, gap_in, gap)
+            n_runs += 1
+        all_runs.append(runs[:n_runs].copy())
+    return totals, profiles, all_runs
+
+
+@kernel
+def join_runs(runs: np.ndarray) -> np.ndarray:
+    """The runs of consecutive chunks, with those that a chunk's edge cut made whole.
+
+    A row of NaN stands between one chunk's runs and the next's.
+    """
+    joined, n = np.empty_like(runs), 0
+    for i in range(len(runs)):
+        for j in range(RUN):
+            joined[n, j] = runs[i, j]
+        if np.isnan(runs[i, GAPS]):
+            for j in range(END):
+                joined[n, START + j] = runs[i - 1, END + j]
+                joined[n, END + j] = runs[i + 1, START + j]
+            gap = joined[n, END] - joined[n, START]
+            joined[n, GAPS], joined[n, STEP], joined[n, GAP_IN], joined[n, GAP_OUT] = (
+                1,
+                gap,
+                gap,
+                gap,
+            )
+        if not joined[n, GAPS]:
+            continue
+        if (
+            n
+            and joined[n - 1, END] == joined[n, START]
+            and _alike(joined[n - 1, GAP_OUT], joined[n, GAP_IN])
+        ):
+            gaps = joined[n - 1, GAPS] + joined[n, GAPS]
+            _absorb(joined, n - 1, n)
+            joined[n - 1, GAPS], joined[n - 1, GAP_OUT] = gaps, joined[n, GAP_OUT]
+            joined[n - 1, STEP] = (joined[n - 1, END] - joined[n - 1, START]) / gaps
+        else:
+            n += 1
+    return joined[:n]
+
+
+@kernel
+def merge_alike(runs: np.ndarray) -> np.ndarray:
+    """Consecutive runs at one step, as one."""
+    merged, n = runs.copy(), 0
+    for i in range(len(runs)):
+        for j in range(RUN):
+            merged[n, j] = runs[i, j]
+        if n and _alike(merged[n - 1, STEP], merged[n, STEP]):
+            _absorb(merged, n - 1, n)
+        else:
+            n += 1
+    return merged[:n]
 
 
 @kernel
@@ -78,7 +183,7 @@ def merge_profiles(profiles: np.ndarray) -> np.ndarray:
     merged = np.zeros((len(profiles), 1, PROFILE))
     for u in range(len(profiles)):
         whole = merged[u, 0]
-        whole[FIRST] = np.nan
+        whole[FIRST], whole[LOWEST], whole[HIGHEST] = np.nan, np.inf, -np.inf
         for c in range(profiles.shape[1]):
             part = profiles[u, c]
             if np.isnan(part[FIRST]):
@@ -88,6 +193,8 @@ def merge_profiles(profiles: np.ndarray) -> np.ndarray:
             else:
                 _add_gaps(whole, part[FIRST] - whole[LAST], 1)
             whole[LAST] = part[LAST]
+            whole[LOWEST] = min(whole[LOWEST], part[LOWEST])
+            whole[HIGHEST] = max(whole[HIGHEST], part[HIGHEST])
             for i in range(GAP_COUNT, PROFILE):
                 whole[i] += part[i]
     return merged
@@ -99,7 +206,7 @@ def sampling_step(profiles: np.ndarray) -> np.ndarray:
     Readings at uneven hours, such as 10:00 and 14:00, have no usual gap. They take the mean of
     their gaps of up to a day.
     """
-    counts, sums = profiles[:, GAP_COUNT:GAP_SUM], profiles[:, GAP_SUM:SUSPECT]
+    counts, sums = profiles[:, GAP_COUNT:GAP_SUM], profiles[:, GAP_SUM:]
     running = counts.cumsum(axis=1)
     median = (2 * running >= running[:, -1:]).argmax(axis=1)
     at = np.arange(len(counts)), median

@@ -205,3 +205,38 @@ def test_bins_under_an_hour_are_refused_where_clocks_go_back():
     with pytest.raises(gs.InputError, match="UTC"):
         binned(data, "30min")
     assert binned(data, "30min", tz="UTC").sizes["bin"] == 12
+
+
+@pytest.mark.parametrize("chunks", [None, {"time": 20}])
+def test_netcdf_times_are_utc(chunks, tmp_path):
+    time = pd.date_range("2021-06-01 06:00", periods=48, freq="h")
+    data = xr.DataArray([np.arange(48) // 24], {"unit": ["a"], "time": time}, name="t")
+    data.to_netcdf(tmp_path / "r.nc")
+    with xr.open_dataset(tmp_path / "r.nc", chunks=chunks) as read:
+        assert binned(read, "day", tz="America/Denver")["value"].values.ravel().tolist() == [0, 1]
+        with pytest.warns(gs.GrainstatWarning, match="stand for their dates"):
+            binned(read.isel(time=[0, 24]), "day", tz="America/Denver")
+    with pytest.warns(gs.GrainstatWarning, match="no zone"):
+        binned(data, "day", tz="America/Denver")
+
+
+@pytest.mark.parametrize("calendar", [None, "standard", "noleap", "proleptic_gregorian"])
+@pytest.mark.parametrize("year", ["0001", "1500", "2300", "9999"])
+def test_distant_years(year, calendar):
+    time = (np.datetime64(f"{year}-01-01") + np.arange(90).astype("m8[D]")).astype("M8[s]")
+    if calendar:
+        time = xr.date_range(f"{year}-01-01", periods=90, calendar=calendar, use_cftime=True)
+    data = xr.DataArray(np.ones((1, 90)), {"unit": ["a"], "time": time})
+    grains = ["native", "day", "week", "month", "season", "year", "MS", "ME", "10D"]
+    x = gs.grain_matrix(data, grain=grains, stats=["sum", "cold_day"], year_start="09-01")
+    assert all(x[grain]["value"][..., 0].sum() == 90 for grain in grains)
+    assert str(x["month"]["bin"].values[1]).startswith(f"{year}-02-01")
+
+
+@pytest.mark.parametrize("step", ["h", "20min"])
+def test_native_labels_stay_distinct_and_in_order_when_clocks_go_back(step, tmp_path):
+    times = pd.date_range("2021-10-31", periods=15, freq=step, tz="Europe/Vienna")
+    gs.save(gs.grain_matrix(table(times), grain="native"), tmp_path / "x.nc")
+    labels = gs.load(tmp_path / "x.nc")["native"].indexes["bin"]
+    assert len(labels) == 15 and labels.is_unique and labels.is_monotonic_increasing
+    assert labels[-1] == times[-1].tz_localize(None)

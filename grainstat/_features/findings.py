@@ -1,0 +1,86 @@
+"""What binning finds in the readings, said once for a call."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._base.errors import InputError, Option, a_few, warn
+from .nodata import blanked_message, listed
+
+
+class _Infinity(float):
+    """Shown as it is typed: np.inf in Python, and inf on the command line."""
+
+    def __repr__(self) -> str:
+        return str(self).replace("inf", "np.inf")
+
+    def __str__(self) -> str:
+        return str(float(self))
+
+
+@dataclass
+class Findings:
+    """Of one value column."""
+
+    name: str
+    blanked: Counter[float] = field(default_factory=Counter)
+    suspects: Counter[float] = field(default_factory=Counter)
+    scaled: int = 0
+    mostly_thin: bool = False
+
+    def note_codes(self, traces: np.ndarray) -> None:
+        for trace in traces.flat:
+            if trace.blanked or trace.suspects:
+                self.blanked.update(trace.blanked)
+                self.suspects.update(trace.suspects)
+        if {np.inf, -np.inf} & set(self.suspects):
+            raise InputError(
+                f"{self.name!r} holds infinite readings. Treat them as missing with ",
+                Option("missing", [_Infinity("inf"), _Infinity("-inf")]),
+                ".",
+            )
+
+
+@dataclass
+class Voice:
+    """Warns of each thing once. A lazy block speaks for itself alone, so its counts are minima."""
+
+    lazy: bool
+    said: dict[Hashable, object] = field(default_factory=dict)
+
+    def _is_new(self, *topics: Hashable) -> bool:
+        mine = object()  # setdefault is atomic, so one thread alone finds its own
+        return mine in [self.said.setdefault(topic, mine) for topic in topics]
+
+    def say(self, columns: Sequence[Findings]) -> None:
+        blanked = {repr(found.name): found.blanked for found in columns if found.blanked}
+        if blanked and self._is_new("blanked"):
+            warn(blanked_message(blanked, self.lazy))
+        suspects = {repr(found.name): found.suspects for found in columns if found.suspects}
+        codes = sorted({code for counts in suspects.values() for code in counts})
+        if self._is_new(*codes):
+            warn(
+                f"{listed(suspects, self.lazy)}, which loggers write for a missing reading. They "
+                "are binned as real values; to treat them as missing pass ",
+                Option("missing", codes),
+                ".",
+            )
+        thin = [found.name for found in columns if found.mostly_thin]
+        if thin and self._is_new("thin"):
+            warn(
+                f"Most bins of {a_few(thin)} hold too few readings for their sampling step, and "
+                "are NaN. If the loggers pause by design, as at night, lower ",
+                Option("min_coverage"),
+                ".",
+            )
+        scaled = {found.name: found.scaled for found in columns if found.scaled}
+        if scaled and self._is_new("scaled"):
+            warn(
+                f"{'At least ' * self.lazy}{sum(scaled.values()):,} sum(s) of {a_few(scaled)} had "
+                "gaps, and are scaled up to the whole bin. For a record of events, where no "
+                "reading means that nothing happened, keep the raw sums with ",
+                Option("min_coverage", 0),
+                ".",
+            )
