@@ -11,6 +11,7 @@ from .._base.types import Response, Threshold
 from .._kernels import discordance
 from .._ladder.checks import without_copies
 from .._scoring.cells import called_present, crossfit_cuts, single_folds
+from .._scoring.scale import scale_check
 
 
 def observed_like(
@@ -59,12 +60,25 @@ def as_classes(
         return apply_kernel(_cut_by_other_folds, inputs, [(float, ["unit"])], fold=fold)
     if np.ndim(threshold) and not isinstance(threshold, xr.DataArray):
         raise InputError("A threshold that varies must be a labelled DataArray.")
-    cut = xr.DataArray(threshold)
-    if "arm" in cut.dims:  # it may hold more arms than are being compared
-        cut = cut.sel(arm=cut["arm"].isin(prediction["arm"].values))
+    cut = _of_these_arms(threshold, prediction)
     inputs = [(prediction, []), (align_like(cut, prediction, "threshold", "prediction"), [])]
     classes = apply_kernel(called_present, inputs, [(float, [])])
     return classes.assign_coords({d: cut[d] for d in cut.indexes if d not in prediction.coords})
+
+
+def _of_these_arms(threshold: Threshold, prediction: xr.DataArray) -> xr.DataArray:
+    cut = xr.DataArray(threshold)
+    return cut.sel(arm=cut["arm"].isin(prediction["arm"].values)) if "arm" in cut.dims else cut
+
+
+def threshold_check(
+    prediction: xr.DataArray, threshold: Threshold | str | None
+) -> xr.Variable | int:
+    """`scale_check` for a threshold that `as_classes` has accepted."""
+    if threshold is None or isinstance(threshold, str):
+        return 0
+    cut = align_like(_of_these_arms(threshold, prediction), prediction, "threshold", "prediction")
+    return scale_check(prediction, cut)
 
 
 def _cut_by_other_folds(p: np.ndarray, y: np.ndarray, *, fold: np.ndarray) -> np.ndarray:

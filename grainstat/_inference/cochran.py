@@ -8,7 +8,14 @@ from .._base.align import apply_kernel
 from .._base.errors import InputError, warn
 from .._base.types import Dims, Response, Threshold
 from .._kernels import discordance
-from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
+from .classes import (
+    as_classes,
+    as_rows,
+    check_labels,
+    numeric_labels,
+    observed_like,
+    threshold_check,
+)
 from .mcnemar_arms import counted_dims, own_clusters
 
 
@@ -68,6 +75,7 @@ def cochran_q(
     by_row = right.sum("arm", skipna=False).astype(float)
     by_arm = right.where(by_row.notnull()).sum(dims, dtype=float)
     total, n = by_arm.sum("arm"), by_row.count(dims)
+    total = total + threshold_check(prediction, threshold)
     spread = n_arms * total - (by_row**2).sum(dims)
     between = (n_arms - 1) * (n_arms * (by_arm**2).sum("arm") - total**2)
     statistic = (between / spread.where(spread > 0, 1.0)).where(n > 0)

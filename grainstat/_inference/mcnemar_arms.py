@@ -12,7 +12,14 @@ from .._base.errors import InputError, Option, check_choice, check_level, warn
 from .._base.labels import labels_of
 from .._base.types import Dims, Labels, PerUnit, Response, Threshold
 from .._kernels import discordance
-from .classes import as_classes, as_rows, check_labels, numeric_labels, observed_like
+from .classes import (
+    as_classes,
+    as_rows,
+    check_labels,
+    numeric_labels,
+    observed_like,
+    threshold_check,
+)
 from .inputs import arm_pairs, pair_coords
 
 INDEPENDENT = ("corrected", "uncorrected", "exact", "midp")
@@ -115,12 +122,13 @@ def mcnemar_test(
         arm: as_classes(prediction.isel(arm=slice(arm, arm + 1)), observed, threshold).isel(arm=0)
         for arm in {*first, *second}
     }
+    passed = threshold_check(prediction.isel(arm=sorted(classes)), threshold)
     of_arm = [name for name, coord in prediction.coords.items() if "arm" in coord.dims]
     rows = []
     for pair in zip(first, second, strict=True):
         arrays = [classes[arm].drop_vars(of_arm) for arm in pair] + [observed]
         tallies, *sums = count_pairs(arrays, dims, SUBSETS[subset], clusters)
-        inputs = [(tallies, ["tally"]), (_totals(tallies), ["tally"])]
+        inputs = [(tallies, ["tally"]), (_totals(tallies) + passed, ["tally"])]
         columns = apply_kernel(
             _test,
             inputs + [(part, ["cluster"]) for part in sums],

@@ -4,6 +4,7 @@ import numpy as np
 
 from .._kernels import ranks
 from .metrics import Metric
+from .scale import check_scale
 
 
 def class_counts(y: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,6 +50,8 @@ def as_scored(
     metric: Metric, y: np.ndarray, p: np.ndarray, fold: np.ndarray, left_out: np.ndarray
 ) -> np.ndarray:
     """Predictions (..., slot, unit) as `metric` reads them."""
+    if metric.threshold is not None:
+        check_scale(p, metric.threshold)
     if not metric.crossfit:
         return p
     cuts = crossfit_cuts(y, p[..., 0, :], fold, left_out)

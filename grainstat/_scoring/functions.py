@@ -12,6 +12,7 @@ from .._base.types import Dims, Score, Threshold, Values
 from .._data.response import is_presence
 from .cells import called_present
 from .metrics import BUILT_IN, Metric, at_threshold
+from .scale import check_scale, scale_check
 
 _SHARED_DOC = """
 
@@ -94,17 +95,21 @@ def _evaluate(
             )
         if not all(shapes) or shapes[0][-1] != shapes[1][-1]:
             raise InputError(f"y and p need the units along their last axis, not shapes {shapes}.")
-        return _checked_score(y, p, *cuts, metric=metric)[()]
+        plain = _checked_score(y, p, *cuts, metric=metric)[()]
+        if cuts:
+            check_scale(np.asarray(p, np.float64), np.asarray(threshold))
+        return plain
     dims = as_dims((y.dims[0] if y.ndim == 1 else "unit") if dim is None else dim, p)
     if cuts and np.ndim(cuts[0]) and not isinstance(threshold, xr.DataArray):
         raise InputError("threshold must be a number or a labelled DataArray.")
     named = {"p": p, "y": y} | ({"threshold": xr.DataArray(threshold)} if cuts else {})
     _, *others = align_all(named)
     as_dims(dims, others[0])
+    passed = scale_check(p, others[1]) if cuts and p.dtype.kind in "fiub" else 0
     others = [o.expand_dims({d: p.sizes[d] for d in dims if d not in o.dims}) for o in others]
     inputs = [(array, dims) for array in (others[0], p, *others[1:])]
     score = apply_kernel(_checked_score, inputs, [(float, ())], metric=metric, n_dims=len(dims))
-    score = score.transpose(*(d for d in p.dims if d not in dims), ...)
+    score = (score + passed).transpose(*(d for d in p.dims if d not in dims), ...)
     return score.rename(name).assign_attrs(greater_is_better=int(metric.greater_is_better))
 
 

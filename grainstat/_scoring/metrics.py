@@ -24,6 +24,7 @@ class Metric:
     needs_probability: bool = False
     crossfit: bool = False  # predictions are first cut at a threshold from the other folds
     definition: str = "built-in"
+    threshold: float | None = None  # the user's own, which must suit the predictions' scale
 
     def score(self, y: np.ndarray, p: np.ndarray) -> np.ndarray:
         if self.needs_probability and ((p < 0) | (p > 1)).any():
@@ -128,7 +129,8 @@ def metric(
         The direction of your function. If it is not given, higher is taken as better, with a
         warning.
     threshold
-        For a built-in name: presence is predicted from this value up.
+        For a built-in name: presence is predicted from this value up. Scoring refuses one that is
+        not on the predictions' scale, such as 0.5 on 0 to 1000.
 
     Returns
     -------
@@ -156,7 +158,9 @@ def metric(
                 f"Give {function} a threshold, or name it in ", Option("metrics"), " as it stands."
             )
         made = at_threshold(function, float(threshold))
-        return replace(made, name=name or f"{function}_at_{threshold:g}")
+        return replace(
+            made, name=name or f"{function}_at_{threshold:g}", threshold=float(threshold)
+        )
     if not callable(function) or threshold is not None:
         raise InputError("Pass a function of (y, p), or a built-in metric's name and a threshold.")
     name = name or getattr(function, "__name__", "metric").strip("<>")
