@@ -11,8 +11,11 @@ from .._base.labels import kept_labels, labels_of, natural_order, unique_index
 from .._base.types import Response
 
 
-def as_response(y: Response) -> xr.DataArray:
-    """`y` as float64 (variable, unit), both sorted by label so input order cannot matter."""
+def as_response(y: Response, lazy: bool = False) -> xr.DataArray:
+    """`y` as float64 (variable, unit), both sorted by label so input order cannot matter.
+
+    With `lazy`, numbers that dask holds are not read.
+    """
     if isinstance(y, pd.Series):
         y = y.to_frame(name="y" if y.name is None else y.name)
     if isinstance(y, pd.DataFrame):
@@ -20,7 +23,8 @@ def as_response(y: Response) -> xr.DataArray:
         values = _numbers(y)
     elif isinstance(y, xr.DataArray) and y.ndim == 2:
         units, variables = labels_of(y, "unit", "y"), labels_of(y, "variable", "y")
-        values = y.transpose("variable", "unit").to_numpy()
+        y = y.transpose("variable", "unit")
+        values = y.data if lazy and y.chunks and y.dtype.kind in "fiub" else y.to_numpy()
         if values.dtype.kind not in "fiub":
             values = _numbers(pd.DataFrame(values.T, columns=variables))
     else:
@@ -32,8 +36,12 @@ def as_response(y: Response) -> xr.DataArray:
         raise InputError("y is empty. It needs at least one unit and one variable.")
     rows = natural_order(unique_index(variables, "variable", "y"))
     columns = natural_order(unique_index(units, "unit", "y"))
+    if isinstance(values, np.ndarray):
+        values = values[np.ix_(rows, columns)]
+    else:
+        values = values[rows][:, columns]
     return xr.DataArray(
-        values[np.ix_(rows, columns)].astype(np.float64, copy=False),
+        values.astype(np.float64, copy=False),
         dims=("variable", "unit"),
         coords={"variable": kept_labels(variables)[rows], "unit": kept_labels(units)[columns]},
     )
@@ -80,8 +88,26 @@ def check_response(y: xr.DataArray, presence: bool) -> None:
 
 
 def response_kind(y: xr.DataArray, needs: Sequence[bool | None]) -> bool:
-    """Whether `y` is taken as presence, given what each metric and learner needs. Checks it so."""
+    """Whether `y` is taken as presence, given what each metric and learner needs. Checks it so.
+
+    A lazy `y` is left for `checked_when_read`.
+    """
     wishes = [need for need in needs if need is not None]
-    presence = any(wishes) if wishes else bool(is_presence(y.values).all())
-    check_response(y, presence)
+    presence = any(wishes) if wishes else bool(is_presence(y.data).all())
+    if y.chunks is None:
+        check_response(y, presence)
     return presence
+
+
+def checked_when_read(y: xr.DataArray, presence: bool) -> xr.DataArray:
+    """A lazy `y` whose chunks each pass `check_response` as they are computed."""
+    import dask.array
+
+    names = dask.array.from_array(y["variable"].values[:, None], (y.data.chunks[0], 1))
+    meta = np.empty((0, 0))
+    return y.copy(data=dask.array.map_blocks(_checked, y.data, names, presence, meta=meta))
+
+
+def _checked(values: np.ndarray, names: np.ndarray, presence: bool) -> np.ndarray:
+    check_response(xr.DataArray(values, {"variable": names[:, 0]}, ("variable", "unit")), presence)
+    return values

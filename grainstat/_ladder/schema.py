@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .._base.align import apply_kernel
 from .._base.errors import InputError
 from .._base.labels import digest
 from .._base.version import __version__
@@ -67,7 +68,7 @@ def variable_of(name: str, data: Any) -> xr.Variable:
 
 
 def score_variable(metric: Metric, data: Any, dims: Sequence[Hashable] = CELL) -> xr.Variable:
-    taken = {*LAYOUT, *CELL, "unit", "repeat", "slot", "block", "block_done"}
+    taken = {*LAYOUT, *CELL, "unit", "repeat", "slot", "block", "block_done", "held_out"}
     if metric.name in taken or "/" in metric.name or not metric.name[:1].isalpha():
         raise InputError(
             f"A metric cannot be called {metric.name!r}. Give it a name that starts with a letter, "
@@ -100,8 +101,14 @@ def assemble(
     settings: Mapping[str, Any],
 ) -> xr.Dataset:
     """A ladder from `results`, which holds an array for each metric and each fitted variable."""
-    present, absent = class_counts(y.values, folds.fold)
-    arrays = {**results, "observed": y.values, "n_presence": present, "n_absence": absent}
+    present, absent = apply_kernel(
+        class_counts,
+        [(y, ["unit"])],
+        [(np.int64, ["fold"])] * 2,
+        {"fold": folds.n_folds},
+        fold=folds.fold,
+    )
+    arrays = {**results, "observed": y.data, "n_presence": present.data, "n_absence": absent.data}
     variables = {m.name: score_variable(m, arrays.pop(m.name)) for m in metrics}
     variables |= {name: variable_of(name, arrays[name]) for name in LAYOUT if name in arrays}
     coords = {
@@ -114,8 +121,10 @@ def assemble(
     }
     if "nested_fold" in arrays:
         coords["repeat"] = np.arange(1, len(arrays["nested_fold"]) + 1)
-    inputs = digest(y["variable"].values, y["unit"].values, y.values, folds.fold, folds.group)
-    attrs = {**ladder_attrs(metrics[0].name, settings), "input_digest": inputs}
+    attrs = ladder_attrs(metrics[0].name, settings)
+    if y.chunks is None:  # a fingerprint would read all of a lazy response
+        labels = y["variable"].values, y["unit"].values
+        attrs["input_digest"] = digest(*labels, y.values, folds.fold, folds.group)
     return xr.Dataset(variables, coords, attrs)
 
 
