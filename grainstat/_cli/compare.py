@@ -17,6 +17,7 @@ from .._io.sites import read_sites
 from .._io.species import read_species
 from .._io.tables import FileOptions, read_table
 from .._ladder.checks import as_ladder
+from .._ladder.design import with_held_out
 from .._ladder.outside import score_predictions
 from .._report.page import write_page
 from .._report.tables import contrast_frame, write_csv
@@ -47,6 +48,11 @@ csv_option = click.option("--csv", type=FILE, help="Write the full table to this
 @click.option(
     "--greater-is-better", type=bool, help="The direction of a metric that is not built in."
 )
+@click.option(
+    "--held-out",
+    type=float,
+    help="For random splits or numbered runs: the share of units that each tested on, as 0.2.",
+)
 @csv_option
 @click.option("--report", type=FILE, help="Write an HTML report to this file.")
 @file_options
@@ -75,7 +81,12 @@ def compare(ladder_or_scores: str, arms: tuple[str, ...], **options: Any) -> Non
 def _scores(path: str, options: dict[str, Any]) -> xr.Dataset:
     files = file_settings(options)
     if is_array_file(path) or not read_table(path, FileOptions(**files)).find("observed", "truth"):
-        data = read_scores(path, greater_is_better=options["greater_is_better"], **files)
+        data = read_scores(
+            path,
+            greater_is_better=options["greater_is_better"],
+            held_out=options["held_out"],
+            **files,
+        )
         if "fold" in data.dims or "prediction" not in data:
             return data
     else:
@@ -84,7 +95,8 @@ def _scores(path: str, options: dict[str, Any]) -> xr.Dataset:
     if folds is None or "observed" not in data:
         raise InputError(f"{path} holds predictions, so it also needs 'observed' and 'fold'.")
     metrics = options["metric"] or ("roc_auc", "tss")
-    return score_predictions(data["prediction"], data["observed"], folds, metrics=metrics)
+    ladder = score_predictions(data["prediction"], data["observed"], folds, metrics=metrics)
+    return with_held_out(ladder, options["held_out"])
 
 
 @click.command()

@@ -10,9 +10,10 @@ from .._base.errors import check_choice, check_level
 from .._base.types import Labels, LadderLike
 from .._kernels import paired
 from .._ladder.checks import as_ladder, warn_of_failed_fits
+from .._ladder.design import held_out_share
 from .._ladder.schema import CELL
 from .._scoring.metrics import MetricLike, MetricList
-from .inputs import arm_pairs, only_these, pair_coords, scores_of
+from .inputs import arm_pairs, only_these, pair_coords, scores_of, warn_if_misleading
 from .intervals import INTERVALS, t_interval
 from .nested import nested_columns
 
@@ -137,12 +138,14 @@ def contrast_table(
         b=b,
         sign=1 if greater else -1,
         over_folds=interval == "folds",
+        held_out=held_out_share(ladder) if interval == "folds" else None,
     )
     columns = dict(zip(_SUMMARY, summary, strict=True))
     columns["center"] = columns["difference"]
     if interval == "nested_cv":
         columns |= nested_columns(ladder, metric, a, b, width, columns["difference"])
     warn_of_failed_fits(ladder)
+    warn_if_misleading(ladder, scores)
     center, se, tolerance = columns.pop("center"), columns.pop("se"), columns.pop("tolerance")
     table = {
         "difference": columns.pop("difference"),

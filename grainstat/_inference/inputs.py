@@ -8,7 +8,8 @@ import xarray as xr
 from .._base.errors import InputError, Option, a_few
 from .._base.labels import as_text, labels_of, unique_index
 from .._base.types import Labels
-from .._ladder.reuse import rescore
+from .._ladder.cautions import warn_of_misleading_metrics
+from .._ladder.reuse import with_scores
 from .._ladder.schema import CELL, metric_names
 from .._ladder.tables import direction
 from .._scoring.metrics import BUILT_IN, Metric, MetricLike, as_metric
@@ -35,7 +36,7 @@ def scores_of(ladder: xr.Dataset, metric: MetricLike | None) -> xr.DataArray:
     name = metric_name(ladder, metric)
     is_function = not (metric is None or isinstance(metric, str))
     if "prediction" in ladder and (is_function or name not in ladder and name in BUILT_IN):
-        ladder = rescore(ladder, [own_metric(ladder, metric)])
+        ladder = with_scores(ladder, [own_metric(ladder, metric)])
     if name not in metric_names(ladder):
         raise InputError(
             f"The ladder has no metric {name!r}. It holds {a_few(metric_names(ladder), 20)}; "
@@ -47,6 +48,12 @@ def scores_of(ladder: xr.Dataset, metric: MetricLike | None) -> xr.DataArray:
     if "greater_is_better" in scores.attrs:
         return scores
     return scores.assign_attrs(greater_is_better=int(name == "score" or direction(name, None)))
+
+
+def warn_if_misleading(ladder: xr.Dataset, scores: xr.DataArray) -> None:
+    """For each question to call once, since `scores_of` is called many times and stays quiet."""
+    if "unit_fold" in ladder.coords:
+        warn_of_misleading_metrics(ladder.assign({scores.name: scores}), [str(scores.name)])
 
 
 def own_metric(ladder: xr.Dataset, metric: MetricLike | None) -> Metric:

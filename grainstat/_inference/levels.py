@@ -5,6 +5,7 @@ import xarray as xr
 
 from .._base.errors import InputError
 from .._kernels.paired import mean_of_defined, standard_error
+from .._ladder.design import held_out_share
 from .._ladder.schema import CELL
 from .._scoring.metrics import MetricLike
 from .inputs import scores_of
@@ -18,7 +19,8 @@ def levels(ladder: xr.Dataset, metric: MetricLike | None, level: float = 0.95) -
         raise InputError(f"Select one of each dimension other than {CELL} first, with .sel().")
     cells = scores.transpose(*CELL).values
     center = mean_of_defined(mean_of_defined(cells, 2), 1)
-    half = half_width(*standard_error(mean_of_defined(cells, 1), overlap=True), 1 - level)
+    se, df = standard_error(mean_of_defined(cells, 1), True, held_out_share(ladder))
+    half = half_width(se, df, 1 - level)
     return pd.DataFrame(
         {"level": center, "lower": center - half, "upper": center + half}, ladder["arm"].values
     )

@@ -15,7 +15,7 @@ from .._ladder.checks import as_ladder, need_predictions, warn_of_failed_fits
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, scores_presence, settings_of
 from .._scoring.cells import as_scored, slot_scores
 from .._scoring.metrics import Metric, MetricLike, MetricList
-from .inputs import arm_positions, own_metric, scores_of
+from .inputs import arm_positions, own_metric, scores_of, warn_if_misleading
 from .intervals import t_interval
 
 _TERM_DIMS = ("", "k", "k", "kj", "g", "g", "kg")  # of nested.Terms: folds k and j, and clusters g
@@ -26,9 +26,10 @@ _VALUES_AT_ONCE = 2**21
 def chosen_width(ladder: xr.Dataset, width: str | None) -> str:
     """`width` or the ladder's own, if the ladder holds the fits for it."""
     if "nested_prediction" not in ladder:
+        fewest = DEPTHS.get(width or "", DEPTHS[DEFAULT_WIDTH]) + 1
         raise InputError(
             "This ladder holds no nested cross-validation. Run gs.grain_ladder(..., "
-            "interval='nested_cv') with at least four folds, or ask for ",
+            f"interval='nested_cv') with at least {fewest} folds, or ask for ",
             Option("interval", "folds"),
             ".",
         )
@@ -250,6 +251,7 @@ def nested_cv(
         return xr.concat(rows, "metric", data_vars="all", coords="minimal", compat="override")
     ladder = ladder.isel(arm=arm_positions(ladder, arm))
     scores = scores_of(ladder, metric)
+    warn_if_misleading(ladder, scores)
     by_variable = scores.mean("fold")
     estimate = by_variable.mean("variable")
     stored = xr.DataArray(estimate.variable).rename(arm="contrast")

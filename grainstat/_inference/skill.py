@@ -8,6 +8,7 @@ from .._base.align import apply_kernel
 from .._base.labels import natural_codes
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
 from .._ladder.constant import share_constant
+from .._ladder.design import held_out_share
 from .._ladder.schema import CELL, scores_presence
 from .._scoring import chance
 from .._scoring.metrics import BUILT_IN, Metric, MetricLike, built_in_name
@@ -56,10 +57,10 @@ def _chance_cells(
     return cells.assign_coords(fold=folds.astype(int)).reindex(fold=ladder["fold"])
 
 
-def _above(gain: np.ndarray, *, alpha: float) -> np.ndarray:
+def _above(gain: np.ndarray, *, alpha: float, held_out: float | None = None) -> np.ndarray:
     """From (..., arm, variable, fold): the "folds" test of each arm's gain, with Holm's steps."""
     level = mean_of_defined(mean_of_defined(gain, -1), -1)
-    se, df = standard_error(mean_of_defined(gain, -2), overlap=True)
+    se, df = standard_error(mean_of_defined(gain, -2), overlap=True, held_out=held_out)
     # A perfect arm gains the same in every fold. Between two folds that is too easily luck.
     se = np.where((se == 0) & (df < 2), np.nan, se)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -82,7 +83,13 @@ def skill_table(
 
     def above(values: xr.DataArray, cells: xr.DataArray | float) -> xr.DataArray:
         gain = (values - cells) * (1 if values.attrs["greater_is_better"] else -1)
-        return apply_kernel(_above, [(gain, CELL)], [(bool, ["arm"])], alpha=1 - level)
+        return apply_kernel(
+            _above,
+            [(gain, CELL)],
+            [(bool, ["arm"])],
+            alpha=1 - level,
+            held_out=held_out_share(ladder),
+        )
 
     cells = _chance_cells(ladder, scores, metric)
     tests = [] if cells is None else [above(scores, cells)]

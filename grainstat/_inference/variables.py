@@ -8,9 +8,10 @@ from .._base.errors import check_level
 from .._base.types import Labels, LadderLike
 from .._kernels import paired
 from .._ladder.checks import as_ladder, warn_of_failed_fits
+from .._ladder.design import held_out_share
 from .._ladder.schema import CELL
 from .._scoring.metrics import MetricLike
-from .inputs import arm_pairs, only_these, pair_coords, scores_of
+from .inputs import arm_pairs, only_these, pair_coords, scores_of, warn_if_misleading
 from .intervals import t_interval
 
 
@@ -68,6 +69,7 @@ def variable_contrast(
     ladder, first, second = only_these(ladder, first, second)
     scores, dims = scores_of(ladder, metric), ["contrast", "variable"]
     warn_of_failed_fits(ladder)
+    warn_if_misleading(ladder, scores)
     difference, se, df, tolerance, n_cell = apply_kernel(
         _by_variable,
         [(scores, CELL)],
@@ -75,6 +77,7 @@ def variable_contrast(
         {"contrast": len(first)},
         a=first,
         b=second,
+        held_out=held_out_share(ladder),
     )
     columns = {"difference": difference, **t_interval(difference, se, df, tolerance, level, True)}
     p = columns["p_value"] = columns.pop("interval_p")
@@ -87,10 +90,12 @@ def variable_contrast(
     return result.transpose(*dims, ...)
 
 
-def _by_variable(scores: np.ndarray, *, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, ...]:
+def _by_variable(
+    scores: np.ndarray, *, a: np.ndarray, b: np.ndarray, held_out: float | None
+) -> tuple[np.ndarray, ...]:
     cells = scores[..., a, :, :] - scores[..., b, :, :]
     tolerance = np.broadcast_to(paired.tolerances(scores, a, b)[..., None], cells.shape[:-1])
-    se, df = paired.standard_error(cells, overlap=True)
+    se, df = paired.standard_error(cells, overlap=True, held_out=held_out)
     return paired.mean_of_defined(cells, -1), se, df, tolerance, (~np.isnan(cells)).sum(-1)
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from .._base.errors import InputError, parts_of
 from .._base.labels import natural_codes
 from .._base.types import PathOrURL
+from .._ladder.design import fold_labels, split_columns, with_held_out
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
 from .arrays import is_array_file, open_arrays
@@ -22,7 +23,8 @@ _RENAMES = {"model": "arm", "species": "variable", "site": "unit", "plot": "unit
 
 
 def _metric_name(name: str) -> str:
-    return built_in_name(name) or ("score" if name.lower() == "score" else name)
+    known = built_in_name(name.removeprefix("classif.").removeprefix("regr."))  # as in mlr3
+    return known or ("score" if name.lower() == "score" else name)
 
 
 def _arrays(path: PathOrURL) -> xr.Dataset:
@@ -32,7 +34,11 @@ def _arrays(path: PathOrURL) -> xr.Dataset:
 
 
 def read_scores(
-    path: PathOrURL, *, greater_is_better: bool | None = None, **options: Unpack[FileKeywords]
+    path: PathOrURL,
+    *,
+    greater_is_better: bool | None = None,
+    held_out: float | None = None,
+    **options: Unpack[FileKeywords],
 ) -> xr.Dataset:
     """Read a saved ladder, or cell scores made elsewhere.
 
@@ -44,6 +50,8 @@ def read_scores(
         metric and score. Without an arm column, each further column is an arm.
     greater_is_better
         The direction of metrics that are not built in.
+    held_out
+        As in :func:`ladder_from_scores`, which also says how repeats are read.
     **options
         As in :func:`read_readings`.
 
@@ -72,15 +80,25 @@ def read_scores(
         for name, scores in data.data_vars.items():
             if greater_is_better is not None and name not in BUILT_IN:
                 scores.attrs.setdefault("greater_is_better", int(greater_is_better))
-        return data
+        return with_held_out(data, held_out)
     table = read_table(path, FileOptions(**options), ["fold"])
-    keys = {"variable": table.need(None, *VARIABLE_NAMES), "fold": table.need(None, "fold")}
+    keys = {"variable": table.need(None, *VARIABLE_NAMES, "task id")}
+    splits = split_columns(table.frame.columns) or [table.find("id") or table.need(None, "fold")]
     keys |= _present(
-        table, arm=ARM_NAMES, metric=("metric",), grain=("grain",), learner=("learner",)
+        table,
+        arm=("arm", "wflow id", "model", "learner id"),
+        metric=("metric", ".metric"),
+        grain=("grain",),
+        learner=("learner",),
     )
-    rest = [c for c in table.frame.columns if c and c not in keys.values()]
+    shares = table.find("held_out")
+    # mlr3 numbers its rows as nr.
+    rest = [c for c in table.frame.columns if c not in ("", "nr", shares, *keys.values(), *splits)]
     rest = without_remarks(table, rest)
     long = pd.DataFrame({key: np.asarray(labels(table, column)) for key, column in keys.items()})
+    long["fold"] = _folds(table, splits)
+    if shares:
+        long["held_out"] = numbers(table, shares)
     if long["fold"].str.fullmatch(r"[1-9]\d{0,8}|0").all():
         long["fold"] = long["fold"].astype(int)
     if "metric" in long:
@@ -88,10 +106,16 @@ def read_scores(
     if "arm" not in long:
         long = _by_arm(long, {name: numbers(table, name) for name in rest}, "score", table)
     elif "metric" in long:
-        long["score"] = numbers(table, table.need(None, "score", "value"))
+        long["score"] = numbers(table, table.need(None, "score", "value", ".estimate"))
     else:
         long = long.assign(**{_metric_name(name): numbers(table, name) for name in rest})
-    return _naming(table, ladder_from_scores, long, greater_is_better=greater_is_better)
+    return _naming(
+        table, ladder_from_scores, long, greater_is_better=greater_is_better, held_out=held_out
+    )
+
+
+def _folds(table: Table, columns: list[str]) -> np.ndarray:
+    return fold_labels(pd.DataFrame({name: np.asarray(labels(table, name)) for name in columns}))
 
 
 def _present(table: Table, **wanted: tuple[str, ...]) -> dict[str, str]:

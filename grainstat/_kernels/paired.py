@@ -14,15 +14,19 @@ def mean_of_defined(values: np.ndarray, axis: int | tuple[int, ...] | None) -> n
     return np.nansum(values, axis) / np.where(count > 0, count, np.nan)
 
 
-def standard_error(values: np.ndarray, overlap: bool) -> tuple[np.ndarray, np.ndarray]:
+def standard_error(
+    values: np.ndarray, overlap: bool, held_out: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Of the mean along the last axis, and its degrees of freedom.
 
-    With `overlap` the values are folds, whose training sets overlap (Nadeau and Bengio).
+    With `overlap` the values are folds, whose training sets overlap (Nadeau and Bengio). Each
+    holds out the share `held_out` of the units; by default they are one round of k folds.
     """
     n = (~np.isnan(values)).sum(-1)
     df = np.where(n > 1, n - 1, np.nan)
     variance = np.nansum((values - mean_of_defined(values, -1)[..., None]) ** 2, -1) / df
-    return np.sqrt(variance * (1 / (df + 1) + overlap / df)), df
+    tested_per_trained = 1 / df if held_out is None else held_out / (1 - held_out)
+    return np.sqrt(variance * (1 / (df + 1) + overlap * tested_per_trained)), df
 
 
 def tolerances(scores: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -32,7 +36,13 @@ def tolerances(scores: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def summarise_pairs(
-    scores: np.ndarray, *, a: np.ndarray, b: np.ndarray, sign: int, over_folds: bool
+    scores: np.ndarray,
+    *,
+    a: np.ndarray,
+    b: np.ndarray,
+    sign: int,
+    over_folds: bool,
+    held_out: float | None = None,
 ) -> tuple[np.ndarray, ...]:
     """Each (..., pair): difference, se, df, tolerance, n_favour, n_cell, n_variable, p, exact."""
     scores = np.asarray(scores, np.float64)
@@ -52,7 +62,7 @@ def summarise_pairs(
         parts.append(
             (
                 mean_of_defined(by_variable, -1),
-                *standard_error(by_fold if over_folds else by_variable, over_folds),
+                *standard_error(by_fold if over_folds else by_variable, over_folds, held_out),
                 small,
                 (sign * by_variable > small[..., None]).sum(-1),
                 per_fold.sum(-1),

@@ -1,6 +1,7 @@
 """Ladders from predictions that were made elsewhere."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,14 +9,17 @@ import xarray as xr
 
 from .._base.align import align_like, apply_kernel, labelled
 from .._base.errors import InputError
-from .._base.labels import labels_of, text_labels
+from .._base.labels import labels_of, natural_codes, per_unit, text_labels
 from .._base.status import FAILED, OK
 from .._base.types import PerUnit, Predictions, Response
 from .._data.folds import as_folds
-from .._data.response import as_response, response_kind
+from .._data.response import as_response, checked_when_read, response_kind
 from .._scoring.cells import cell_scores
 from .._scoring.metrics import Metric, Metrics, as_metrics
+from .._scoring.scale import scale_check
+from .cautions import warn_of_misleading_metrics
 from .checks import warn_of_bad_fits
+from .design import design_of
 from .schema import CELL, assemble
 from .tables import arm_infos, from_long
 
@@ -31,7 +35,8 @@ def score_predictions(
         A DataArray (arm, variable, unit), which may be dask-backed; a long DataFrame with the
         columns arm, unit, variable and prediction; or a dict of each arm's (unit, variable) table.
     y
-        The observations.
+        The observations. If they and the predictions are dask-backed they stay so, and their
+        values are checked when they are computed.
     folds
         The fold in which each unit was held out, as a Series or DataArray over unit.
     metrics
@@ -61,8 +66,7 @@ def score_predictions(
     """
     if folds is None:
         raise InputError("Pass the folds that these predictions were held out in.")
-    response, scorers = as_response(y), as_metrics(metrics)
-    presence = response_kind(response, [metric.presence for metric in scorers])
+    response, scorers = as_response(y, lazy=True), as_metrics(metrics)
     checked = as_folds(folds, response)
     stacked = _stacked(prediction, response)
     arms = arm_infos(stacked)
@@ -75,8 +79,15 @@ def score_predictions(
         labels_of(stacked, dim, "prediction")
     values = align_like(stacked, response, "prediction", "y").astype(np.float64, copy=False)
     values = values.transpose("arm", "variable", "unit")
-    # In one piece, the observations would travel whole to every task.
-    observed = response.chunk(variable=values.chunksizes["variable"]) if values.chunks else response
+    values = values.assign_coords(arm=[arm.label for arm in arms])
+    if values.chunks is None:
+        response = response.compute()
+    presence = response_kind(response, [metric.presence for metric in scorers])
+    observed = response
+    if values.chunks:  # in one piece, the observations would travel whole to every task
+        observed = response.chunk(variable=values.chunksizes["variable"], unit=-1)
+    if response.chunks:
+        observed = response = checked_when_read(observed, presence)
     results = {m.name: scored(values, observed, m, checked.fold, presence).data for m in scorers}
     inputs = [(values, ["unit"]), (observed, ["unit"])]
     outputs = [(np.int8, ["fold"]), (object, [])]
@@ -88,21 +99,26 @@ def score_predictions(
     ladder = assemble(response, checked, arms, scorers, results, settings)
     if values.chunks is None:
         warn_of_bad_fits(ladder)
+    warn_of_misleading_metrics(ladder, [metric.name for metric in scorers])
+    design = design_of(natural_codes(per_unit(folds, response["unit"].values, "folds"))[1])
+    if design.n_repeats > 1:  # the same units, listed anew for each repeat
+        ladder = ladder.assign_coords(held_out=("fold", design.shares))
     return ladder.assign(observed=ladder["observed"].variable.copy(data=observed.data))
 
 
 def scored(
     prediction: xr.DataArray, y: xr.DataArray, metric: Metric, fold: np.ndarray, presence: bool
 ) -> xr.DataArray:
-    return apply_kernel(
+    scores = apply_kernel(
         cell_scores,
         [(y, ["unit"]), (prediction, ["unit"])],
         [(float, ["fold"])],
         {"fold": int(fold.max()) + 1},
-        metric=metric,
+        metric=replace(metric, threshold=None),  # checked below, on whole arms
         fold=fold,
         presence=presence,
-    ).transpose(*CELL, ...)
+    )
+    return (scores + scale_check(prediction, metric.threshold)).transpose(*CELL, ...)
 
 
 def _status(p: np.ndarray, y: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ import xarray as xr
 from .._base.errors import InputError, a_few, warn
 from .._base.labels import natural_codes, unique_index
 from .._scoring.metrics import BUILT_IN, Metrics, as_metrics
+from .cautions import warn_of_misleading_metrics
 from .checks import like, need_predictions
 from .outside import scored
 from .schema import (
@@ -49,6 +50,14 @@ def rescore(ladder: xr.Dataset, metrics: Metrics) -> xr.Dataset:
     >>> gs.rescore(ladder, "brier").attrs["metric"]
     'brier'
     """
+    scorers = as_metrics(metrics)
+    ladder = with_scores(ladder, scorers)
+    warn_of_misleading_metrics(ladder, [metric.name for metric in scorers])
+    return ladder
+
+
+def with_scores(ladder: xr.Dataset, metrics: Metrics) -> xr.Dataset:
+    """`rescore`, without its warnings."""
     ladder, scorers = need_predictions(ladder, "Rescoring"), as_metrics(metrics)
     presence, fold = scores_presence(ladder), natural_codes(ladder["unit_fold"])[0]
     scores = {}
@@ -140,4 +149,4 @@ def _with_all_metrics(parts: list[xr.Dataset]) -> list[xr.Dataset]:
             f"Not all the ladders hold the same {a_few(unshared)}. Add it with gs.rescore() first."
         )
     lacking = [[name for name in names if name not in part] for part in parts]
-    return [rescore(p, new) if new else p for p, new in zip(parts, lacking, strict=True)]
+    return [with_scores(p, new) if new else p for p, new in zip(parts, lacking, strict=True)]

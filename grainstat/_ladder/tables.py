@@ -10,6 +10,7 @@ from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import kept_labels, labels_of, natural_order, text_labels, unique_index
 from .._features.calendar import NAMED_GRAINS
 from .._scoring.metrics import BUILT_IN, built_in_name
+from .design import fold_labels, split_columns, with_held_out
 from .schema import CELL, ArmInfo, arm_coords, ladder_attrs
 
 
@@ -69,7 +70,10 @@ def arm_infos(data: xr.DataArray | xr.Dataset) -> list[ArmInfo]:
 
 
 def ladder_from_scores(
-    table: pd.DataFrame, *, greater_is_better: bool | Mapping[str, bool] | None = None
+    table: pd.DataFrame,
+    *,
+    greater_is_better: bool | Mapping[str, bool] | None = None,
+    held_out: float | None = None,
 ) -> xr.Dataset:
     """Turn a long table of cell scores into a ladder without predictions.
 
@@ -77,10 +81,14 @@ def ladder_from_scores(
     ----------
     table
         The columns arm, variable and fold, and one for each metric; or, in their place, the two
-        columns metric and score. All arms must have been scored on the same folds.
+        columns metric and score. All arms must have been scored on the same folds. Repeats are
+        read from labels such as ``Fold1.Rep01``, or from a column such as repeat, rep or run.
     greater_is_better
         The direction of metrics that are not built in: one for all, or a dict by name. Without
         it, higher is taken as better, with a warning.
+    held_out
+        The share of the units that each fit was tested on, such as 0.2. Random splits need it, as
+        do repeats that are only numbered through.
 
     Returns
     -------
@@ -103,11 +111,25 @@ def ladder_from_scores(
     >>> gs.ladder_from_scores(cells)["brier"].attrs["greater_is_better"]
     0
     """
+    if set(table.index.names) - {None, *table.columns}:
+        keys = [n for n in table.index.names if n in (*CELL, "metric", *split_columns([n]))]
+        table = table.reset_index([key for key in keys if key not in table.columns])
+    if splits := split_columns(table.columns):
+        table = table.drop(columns=splits).assign(fold=fold_labels(table[splits]))
     if "metric" in table.columns:
         cells = from_long(table, ("metric", *CELL), ["score"])["score"]
         scores = cells.sel(metric=text_labels(table["metric"].unique())).to_dataset("metric")
     else:
-        others = (*CELL, "grain", "learner", "index", "Unnamed: 0")  # pandas adds the last two
+        others = (
+            *CELL,
+            "grain",
+            "learner",
+            "n_bins",
+            "n_filled",
+            "held_out",
+            "index",
+            "Unnamed: 0",
+        )  # pandas adds the last two
         names = [name for name in table.columns if name not in others]
         scores = from_long(table, CELL, names or ["score"])
     for name, values in scores.data_vars.items():
@@ -121,7 +143,11 @@ def ladder_from_scores(
         scores.coords[name] = "arm", text_labels(from_long(by_arm, ["arm"], [name])[name])
     primary = min(map(str, scores.data_vars), key=lambda name: built_in_name(name) is None)
     attrs = ladder_attrs(primary, {"source": "scores"})
-    return scores.assign_coords(arm_coords(arm_infos(scores))).assign_attrs(attrs)
+    ladder = scores.assign_coords(arm_coords(arm_infos(scores))).assign_attrs(attrs)
+    if held_out is None and "held_out" in table.columns:
+        by_fold = table.groupby("fold", observed=True)["held_out"].mean().reset_index()
+        return with_held_out(ladder, from_long(by_fold, ["fold"], ["held_out"])["held_out"].values)
+    return with_held_out(ladder, held_out)
 
 
 def direction(name: str, given: bool | Mapping[str, bool] | None) -> bool:
