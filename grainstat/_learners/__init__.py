@@ -42,12 +42,4 @@ def as_learners(learners: Learners) -> dict[str, Learner]:
 
 
 def _as_learner(learner: object) -> Learner:
-    if isinstance(learner, Learner):
-        return learner
-    predicts = any(hasattr(learner, m) for m in ("predict", "predict_proba", "decision_function"))
-    if isinstance(learner, type) or not (hasattr(learner, "fit") and predicts):
-        raise InputError(
-            f"{learner!r} is not a learner. Pass gs.elasticnet() or a scikit-learn estimator "
-            "such as LogisticRegression(), with its brackets."
-        )
-    return Estimator(learner)
+    return learner if isinstance(learner, Learner) else Estimator(learner)

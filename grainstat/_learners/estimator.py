@@ -2,36 +2,46 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from .._base.errors import MessagePart, Option
 from .._base.labels import seed_from
 from .._base.status import FAILED, NOT_CONVERGED, OK, TOO_RARE
 from .._data.folds import Splits
 from .._features.table import Features
 from .base import (
     Constant,
+    Description,
     Fit,
+    Learner,
     LearnerFailed,
     Model,
     Settings,
     SingleLearner,
     can_learn,
+    check_two_training_groups,
     training_means,
 )
 from .encoding import Encoder
+from .fitting import fit_copy
+from .grouping import has_groups, splitting_parts
+from .naming import Naming, table_for
+from .parts import Part
 from .settings import settings_as_json
+from .vetting import checked_copy
+from .wording import describe_trees, weighs_presences_up
 
 
 @dataclass(frozen=True)
 class EstimatorModel(Model):
     encoder: Encoder
-    estimator: Any  # fitted
+    estimator: Part  # fitted
     presence: bool
+    naming: Naming | None = None
 
     def predict(self, values: np.ndarray) -> np.ndarray:
-        numbers = self.encoder.apply(values)
+        numbers = table_for(values, self.encoder, self.naming)
         try:
             if not self.presence:
                 predicted = self.estimator.predict(numbers)
@@ -46,14 +56,14 @@ class EstimatorModel(Model):
 
 @dataclass
 class Estimator(SingleLearner[Features]):
-    estimator: Any
+    estimator: Part
 
     def __post_init__(self) -> None:
         self.name = type(self.estimator).__name__
-        self.presence = any(
-            hasattr(self.estimator, method) for method in ("predict_proba", "decision_function")
-        )
-        self.gives_probability = hasattr(self.estimator, "predict_proba")
+        model = checked_copy(self.estimator)
+        self.gives_probability = hasattr(model, "predict_proba")
+        self.presence = self.gives_probability or hasattr(model, "decision_function")
+        self.splits_again = bool(splitting_parts(model))
 
     def seconds_per_fit(self, n_values: int) -> float:
         return 0.02 + 1e-7 * n_values
@@ -61,47 +71,54 @@ class Estimator(SingleLearner[Features]):
     def settings(self) -> Settings:
         return settings_as_json(self.estimator)
 
+    @staticmethod
+    def describe(name: str, settings: Settings) -> Description:
+        return describe_trees(settings) or Learner.describe(name, settings)
+
+    @staticmethod
+    def remedy_for_inflation(settings: Settings) -> tuple[MessagePart, ...]:
+        if not weighs_presences_up(settings):
+            return ()
+        return ("class_weight=None (for a named learner, ", Option("balance", False), ")")
+
+    def check(self, splits: Splits) -> None:
+        if self.splits_again:
+            purpose = f"The inner cross-validation of {self.name}"
+            check_two_training_groups(splits, purpose, "an estimator that has none")
+
     def prepare(self, features: Features) -> Features:
         return features
 
     def train(self, prepared: Features, y: np.ndarray, splits: Splits, seed: int) -> Iterator[Fit]:
         learnable, means = can_learn(y, splits, splits.left_out, 1), training_means(y, splits)
         for f, left_out in enumerate(splits.left_out):
-            if not learnable[f]:
+            training = ~splits.held(f) & ~np.isnan(y)
+            if not learnable[f] or self._too_rare_to_split(y[training], splits.group[training]):
                 yield Fit(Constant(means[f]), TOO_RARE)
                 continue
-            training = ~splits.held(f) & ~np.isnan(y)
-            yield self._fit(prepared, y, training, seed_from(seed, np.flatnonzero(left_out)))
+            fit_seed = seed_from(seed, np.flatnonzero(left_out))
+            yield self._fit(prepared, y, training, splits.group, fit_seed)
 
-    def _fit(self, features: Features, y: np.ndarray, training: np.ndarray, seed: int) -> Fit:
-        values = features.values[training]
+    def _too_rare_to_split(self, y: np.ndarray, group: np.ndarray) -> bool:
+        """With a class in one group alone, some inner training set must lack it."""
+        if not (self.splits_again and has_groups(group)):
+            return False
+        classes = (y == 0, y != 0) if self.presence else (slice(None),)
+        return any(len(np.unique(group[rows])) < 2 for rows in classes)
+
+    def _fit(
+        self, features: Features, y: np.ndarray, training: np.ndarray, group: np.ndarray, seed: int
+    ) -> Fit:
+        values, observed = features.values[training], y[training]
+        observed = observed.astype(int if self.presence else float)
         encoder = Encoder.of(features.columns, values)
         try:
-            fitted = self._fresh(seed)
-            fitted.fit(encoder.apply(values), y[training].astype(int if self.presence else float))
-            status = NOT_CONVERGED if _ran_out_of_iterations(fitted) else OK
+            naming = Naming.of(self.estimator, features.columns, encoder)
+            table = table_for(values, encoder, naming)
+            fitted, converged = fit_copy(
+                self.estimator, table, observed, group[training], self.presence, seed
+            )
         except Exception as fault:  # any estimator may raise anything; the ladder reports it
             return Fit(None, FAILED, f"{type(fault).__name__}: {fault}")
-        return Fit(EstimatorModel(encoder, fitted, self.presence), status)
-
-    def _fresh(self, seed: int) -> Any:
-        from sklearn.base import clone
-
-        model = clone(self.estimator, safe=False)
-        parameters = model.get_params() if hasattr(model, "get_params") else {}
-        unseeded = {
-            name: seed
-            for name, value in parameters.items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        }
-        return model.set_params(**unseeded) if unseeded else model
-
-
-def _ran_out_of_iterations(model: Any) -> bool:
-    """Read from the model, as catching its warning is not safe among threads."""
-    last = model.steps[-1][1] if hasattr(model, "steps") else model
-    limit, used = getattr(last, "max_iter", None), getattr(last, "n_iter_", None)
-    # For boosting, max_iter is the number of rounds that was asked for.
-    if not limit or limit < 0 or used is None or hasattr(last, "n_trees_per_iteration_"):
-        return False
-    return bool(np.max(used) >= limit)
+        model = EstimatorModel(encoder, fitted, self.presence, naming)
+        return Fit(model, OK if converged else NOT_CONVERGED)
