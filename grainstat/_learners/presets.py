@@ -25,9 +25,9 @@ def preset(
 
 def _forest(family: str, balance: bool) -> object:
     ensemble = import_optional("sklearn.ensemble", "A random forest", "scikit-learn")
-    shared = {"n_estimators": 200, "min_samples_leaf": 5, "max_features": "sqrt"}
+    shared = {"n_estimators": 100, "min_samples_leaf": 5, "max_features": "sqrt"}
     if family == "binomial":
-        weight = "balanced_subsample" if balance else None
+        weight = "balanced" if balance else None
         return ensemble.RandomForestClassifier(class_weight=weight, **shared)
     criterion = "poisson" if family == "poisson" else "squared_error"
     return ensemble.RandomForestRegressor(criterion=criterion, **shared)
@@ -41,8 +41,8 @@ def _boosting(family: str, balance: bool) -> object:
         "max_depth": 3,
         "min_samples_leaf": 5,
         "l2_regularization": 1.0,
-        "max_features": 0.3,
-        "max_bins": 32,
+        "max_features": 0.1,
+        "max_bins": 8,  # binning weighted units is slow, and finer bins scored no higher
         "early_stopping": False,  # its validation split would part groups
     }
     if family == "binomial":
