@@ -27,7 +27,9 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--header-line", type=click.IntRange(1), help="The header's line, if it is not found."
         ),
         click.option("--sheet", help="The sheet to read, in workbooks that have several."),
-        click.option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252."),
+        click.option(
+            "--encoding", help="For text other than UTF-8, UTF-16 or Windows-1252, as cp1250."
+        ),
         click.option("--date-order", type=click.Choice(DATE_ORDERS), help="For ambiguous dates."),
         click.option("--decimal", type=click.Choice([".", ","]), help="For ambiguous numbers."),
     ):

@@ -1,25 +1,156 @@
-"""netCDF and zarr files that other programs wrote."""
+"""netCDF, zarr and GeoTIFF files that other programs wrote."""
 
+import warnings
 from pathlib import Path
 
+import pandas as pd
 import xarray as xr
 
 from .._base.errors import InputError, Option, a_few
 from .._base.types import Chunks, PathOrURL
-from .storage import UNNAMED, load
+from . import cf
+from .storage import STORED, UNNAMED, absolute_url, load
+from .text import tidy_labels
+
+GEOTIFF = (".tif", ".tiff")
+_LARGEST_CHUNK = 2**28  # bytes
 
 
 def is_array_file(path: PathOrURL) -> bool:
-    return Path(path).suffix.lower() in (".nc", ".nc4", ".zarr")
+    return Path(path).suffix.lower() in (".nc", ".nc4", ".cdf", ".zarr")
+
+
+def is_grid_file(path: PathOrURL) -> bool:
+    """Whether :func:`open_grid` knows the format."""
+    return is_array_file(path) or Path(path).suffix.lower() in GEOTIFF
 
 
 def open_arrays(path: PathOrURL, names: list[str], chunks: Chunks | None) -> xr.Dataset:
     """A netCDF or zarr file from anywhere, with `names` found in any letter case."""
+    data = _named(_open(path, chunks), path, names)
+    return _with_tidy_labels(data) if names else data
+
+
+def open_series(
+    path: PathOrURL, unit: str, time: str, values: list[str] | None
+) -> xr.Dataset | pd.DataFrame:
+    """Readings over (unit, time), or in any of CF's layouts for the time series of stations."""
+    data = _open(path, {})
+    held = {str(name).casefold(): name for name in data.variables}
+    stations = cf.station_names(data)
+    if stations is not None and time.casefold() not in held and (found := cf.time_variable(data)):
+        data = data.rename({found: time})
+    names = held.get(unit.casefold(), stations)
+    if names in data.dims:
+        data = data.rename({names: unit}) if names != unit else data
+    elif names is not None and data[names].ndim < 2 and time not in data[names].dims:
+        data = cf.by_unit(data, names, unit)
+    data = _with_tidy_labels(_named(data, path, [unit, time, *(values or [])]))
+    if unit not in data.indexes or time not in data.variables:
+        return data
+    return cf.station_records(data, unit, time, values)
+
+
+def open_grid(path: PathOrURL) -> xr.Dataset:
+    """A lazy grid, with a variable for each band and its grid mapping as a coordinate."""
+    if Path(path).suffix.lower() in GEOTIFF:
+        return _geotiff(path)
+    data = _open(path, {})
+    marks = {"grid_mapping_name", "crs_wkt", "spatial_ref"}
+    bounds = {variable.attrs.get("bounds") for variable in data.variables.values()}
+    return data.set_coords(
+        [name for name, array in data.items() if marks & set(array.attrs) or name in bounds]
+    )
+
+
+def _geotiff(path: PathOrURL) -> xr.Dataset:
+    try:
+        import rasterio
+        import rioxarray
+    except ImportError:
+        raise InputError(f"{path} is a GeoTIFF, which needs: pip install rioxarray") from None
+    try:
+        with rasterio.open(path) as file:
+            bands = list(zip(file.scales, file.offsets, file.units, strict=True))
+            names = list(file.descriptions)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(Scales|Offsets) differ")  # each gets its own below
+            chunks = {"band": 1, "y": 1024, "x": 1024}
+            stack = rioxarray.open_rasterio(path, masked=True, chunks=chunks)
+    except OSError as fault:
+        raise InputError(f"{path} cannot be read as GeoTIFF ({fault}). Check the path.") from fault
+    assert isinstance(stack, xr.DataArray)
+    if not all(names) or len(set(names)) < len(names):
+        stem = Path(path).stem
+        names = [stem] if len(names) == 1 else [f"{stem}_{i + 1}" for i in range(len(names))]
+    grid = {}
+    for i, (name, (scale, offset, units)) in enumerate(zip(names, bands, strict=True)):
+        band = stack.isel(band=i, drop=True)
+        grid[name] = band if (scale, offset) == (1, 0) else band * scale + offset
+        grid[name].attrs = {"grid_mapping": "spatial_ref"} | ({"units": units} if units else {})
+        grid[name].encoding = {}
+    return xr.Dataset(grid)
+
+
+def _open(path: PathOrURL, chunks: Chunks | None) -> xr.Dataset:
+    url = absolute_url(path)
+    is_zarr = Path(url).suffix.lower() == ".zarr" or Path(url).is_dir()
+    try:
+        raw = _undecoded(url, is_zarr, chunks)
+    except (OSError, ValueError, KeyError, ImportError):
+        return _saved(path, chunks)  # which says what is wrong
+    with raw:  # lazy arrays reopen their file when they are read
+        if STORED in raw.attrs or not raw.data_vars:
+            return _saved(path, chunks)
+        try:
+            data = cf.decoded(raw, netcdf=not is_zarr)
+        except (ValueError, OverflowError) as fault:
+            raise InputError(
+                f"{path} cannot be decoded ({str(fault).split('. ')[0]}). Correct its attributes: "
+                "times need units such as 'days since 2000-01-01'."
+            ) from fault
+        for name, coordinate in data.coords.items():
+            if coordinate.ndim < 2 and name not in data.indexes:
+                data.variables[name].load(scheduler="synchronous")
+        return _with_tidy_labels(data.load() if chunks is None else data)
+
+
+def _undecoded(url: str, is_zarr: bool, chunks: Chunks | None) -> xr.Dataset:
+    import fsspec
+
+    def opened(chunks: Chunks | None) -> xr.Dataset:
+        if is_zarr:
+            return xr.open_dataset(
+                url, engine="zarr", consolidated=False, decode_cf=False, chunks=chunks
+            )
+        source = fsspec.open(url).open() if "://" in url else url
+        return xr.open_dataset(source, decode_cf=False, chunks=chunks)
+
+    raw = opened(chunks)
+    lazy = [array for array in raw.values() if array.chunks and array.dtype.kind in "fiu"]
+    if chunks == {} and any(a.nbytes > _LARGEST_CHUNK * a.data.npartitions for a in lazy):
+        raw.close()
+        return opened("auto")  # a variable that is stored in one piece
+    return raw
+
+
+def _saved(path: PathOrURL, chunks: Chunks | None) -> xr.Dataset:
     data = load(path, chunks)
     if isinstance(data, xr.DataArray):
         data = data.to_dataset(name=data.name or UNNAMED)
     if isinstance(data, xr.DataTree):
         data = (data["ladder"] if "ladder" in data.children else data).to_dataset()
+    return data
+
+
+def _with_tidy_labels(data: xr.Dataset) -> xr.Dataset:
+    for name, index in list(data.indexes.items()):
+        if len(index) and isinstance(index[0], str | bytes):
+            data = data.assign_coords({name: (name, tidy_labels(index), data[name].attrs)})
+    return data
+
+
+def _named(data: xr.Dataset, path: PathOrURL, names: list[str]) -> xr.Dataset:
     held = [*data.variables, *data.dims]
     spelled = {str(name).casefold(): name for name in held}
     for name in names:

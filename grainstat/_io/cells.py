@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from .._base.errors import Option, a_few, warn
 from .._base.labels import as_text
+from .dates import looks_like_date
 from .tables import Table
+from .text import tidy_labels
 
 BLANKS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "#nv")
+REMARK_NAMES = r"(?i)(?:field )?(?:remark|note|comment|commentaire|remarque|bemerkung)(?:s|en)?"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
 
 
 def distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
@@ -27,11 +32,12 @@ def distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
 def labels(table: Table, name: str) -> pd.Categorical:
     """Always text, so that 007 is not 7 and NA is a name."""
     codes, text = distinct_text(table.frame[name])
+    text = pd.Series(tidy_labels(text), text.index, object)
     if (text == "").any():
         raise table.fault(
             (text == "").idxmax(), name, "the label is empty. Fill it in or remove the row."
         )
-    merged, names = pd.factorize(text.str.normalize("NFC").to_numpy(object))
+    merged, names = pd.factorize(text.to_numpy(object))
     alike = pd.Series(names).str.normalize("NFKC").str.casefold().str.strip(".,;")
     if alike.duplicated().any():
         warn(
@@ -65,17 +71,43 @@ def numbers(table: Table, name: str, words: Mapping[str, float] | None = None) -
     return values[codes]
 
 
-def without_remarks(table: Table, names: list[str], words: Iterable[str] = ()) -> list[str]:
-    """The columns that hold values. Those with text but not one number are left out, aloud."""
+def remarks_among(table: Table, names: list[str], words: Iterable[str] = ()) -> list[str]:
+    """The columns that are called remarks, or that hold text and not one number."""
     values, remarks = {*words}, []
     for name in names:
-        if table.frame[name].dtype.kind not in "fiub":
-            cells = {str(cell).lower() for cell in table.frame[name].unique()} - set(BLANKS)
-            if cells and not any(c in values or re.match(r"[-+]?[.,]?\d", c) for c in cells):
+        if re.fullmatch(REMARK_NAMES, name):
+            remarks.append(name)
+        elif table.frame[name].dtype.kind not in "fiub":
+            cells = (str(cell).lower() for cell in table.frame[name].unique())
+            is_value = (c in values or _STARTS_AS_NUMBER.match(c) for c in cells if c not in BLANKS)
+            if not next(is_value, True) and not any(is_value):
                 remarks.append(name)
-    if remarks:
+    return remarks
+
+
+def without_remarks(table: Table, names: list[str], words: Iterable[str] = ()) -> list[str]:
+    """The columns that hold values. The others are left out, aloud."""
+    if remarks := remarks_among(table, names, words):
         warn(f"{table.path}: left out {a_few(remarks)}, which hold text and no values.")
     return [name for name in names if name not in remarks]
+
+
+def without_units(table: Table, time: str) -> tuple[Table, list[str]]:
+    """The table without rows of units under its header, and what those rows said.
+
+    Such a row has no number or date, and nothing like one in the column `time`.
+    """
+    said: list[str] = []
+    for _ in range(min(3, len(table.frame) - 1)):
+        row = table.frame.iloc[0]
+        if not all(isinstance(cell, str) for cell in row):
+            break
+        is_data = any(re.fullmatch(r"[-+.,:\d ]*\d", cell) or looks_like_date(cell) for cell in row)
+        if is_data or row[time][:1].isdigit():
+            break
+        said += [cell for cell in row if cell]
+        table = replace(table, frame=table.frame.iloc[1:])
+    return table, said
 
 
 def _grouped(thousands: str, decimal: str) -> str:

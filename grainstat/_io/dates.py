@@ -17,7 +17,8 @@ _WRITTEN = re.compile(
     r"(?:[T, ]+(\d{1,2})[:.](\d\d)(?::(\d\d(?:[.,]\d+)?))?"
     r" ?([AaPp][Mm])? ?(Z|UTC|[+-]\d\d:?\d\d)?)?$"
 )
-_ISO = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+ ?(?:Z|[+-]\d\d(?::?\d\d)?)?)?|(?:19|20)\d{6}"
+_ISO = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+ ?(?:Z|[+-]\d\d(?::?\d\d)?)?)?|(?:1[89]|2\d)\d{6}"
+_SPACES = "[ \t\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]+"
 CLOCK_ONLY = r"\d{1,2}:\d\d(?::\d\d)? ?(?:[AaPp][Mm])?"
 
 
@@ -33,14 +34,17 @@ def parse_dates(
     text: pd.Series, order: str | None, tz: TimeZone | None, fault: Fault
 ) -> pd.DatetimeIndex:
     """Distinct cells as times. `fault` makes the error for the cell at a position."""
-    text = text.reset_index(drop=True)
+    text = text.reset_index(drop=True).str.replace(_SPACES, " ", regex=True)
+    text = text.str.replace(r"(:\d\d\.\d{6})\d+", r"\1", regex=True)  # nanoseconds end in 2262
     written = ~text.str.fullmatch(_ISO) | text.str.contains(" 24:00|T24:00")
     next_day = np.zeros(len(text), bool)
     if written.any():
         parts = text[written].astype(object).str.extract(_WRITTEN)
         if parts[0].isna().any():
             at = parts[0].isna().idxmax()
-            raise fault(at, f"{text[at]!r} is not a date. Write it like 2021-04-08 14:30.")
+            serial = re.fullmatch(r"\d{5}(?:[.,]\d+)?", text[at])
+            hint = "If it is a spreadsheet's count of days, format it as a date. " if serial else ""
+            raise fault(at, f"{text[at]!r} is not a date. {hint}Write it like 2021-04-08 14:30.")
         hour = parts[3].fillna("0").astype(int)
         hour = hour.where(
             parts[6].isna(), hour % 12 + 12 * (parts[6].fillna("").str.lower() == "pm")
@@ -50,7 +54,8 @@ def parse_dates(
         clock += parts[5].fillna("00").str.replace(",", ".") + parts[7].fillna("").replace(
             "UTC", "Z"
         )
-        text = text.mask(written, _days(parts, text, order, fault).dt.strftime("%Y-%m-%d") + clock)
+        days = _days(parts, text, order, fault).to_numpy().astype("M8[D]").astype(str)
+        text = text.mask(written, pd.Series(days, clock.index) + clock)
     offset = text.str.slice(10).str.replace(r"^[^Z+-]*", "", regex=True)
     if (offset == "").any() and (offset != "").any():
         at = (offset == "").idxmax()
@@ -71,12 +76,14 @@ def _in_order(parts: pd.DataFrame, order: str) -> pd.Series:
     day, month, year = (parts[order.index(letter)] for letter in "dmy")
     named = month.str[:3].str.lower().map({name: i + 1 for i, name in enumerate(_MONTHS)})
     years = pd.to_numeric(year.where(year.str.len().isin([2, 4])), errors="coerce")
-    fields = {
-        "year": years.where(years >= 100, years + np.where(years < 69, 2000, 1900)),
-        "month": named.fillna(pd.to_numeric(month.where(month.str.len() < 3), errors="coerce")),
-        "day": pd.to_numeric(day.where(day.str.len() < 3), errors="coerce"),
-    }
-    return pd.to_datetime(pd.DataFrame(fields), errors="coerce")
+    years = years.where(year.str.len() == 4, years + np.where(years < 69, 2000, 1900))
+    months = named.fillna(pd.to_numeric(month.where(month.str.len() < 3), errors="coerce"))
+    days = pd.to_numeric(day.where(day.str.len() < 3), errors="coerce")
+    real = (years >= 1) & months.between(1, 12) & (days >= 1)
+    # In numpy, because pandas assembles only some centuries.
+    first = ((years - 1970) * 12 + months - 1).where(real, 0).to_numpy(np.int64).astype("M8[M]")
+    dates = first + (days - 1).where(real, 0).to_numpy(np.int64).astype("m8[D]")
+    return pd.Series(dates.astype("M8[s]"), parts.index).where(real & (dates < first + 1))
 
 
 def _days(parts: pd.DataFrame, text: pd.Series, order: str | None, fault: Fault) -> pd.Series:

@@ -1,8 +1,9 @@
 """Logger readings from files."""
 
 import glob
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
@@ -14,10 +15,18 @@ from pandas.api.types import union_categoricals
 from .._base.errors import InputError, MessagePart, Option, a_few, warn
 from .._base.types import PathOrURL, TimeZone
 from .._features.calendar import time_zone
-from .arrays import is_array_file, open_arrays
-from .cells import distinct_text, labels, numbers
+from .arrays import is_array_file, open_series
+from .cells import (
+    REMARK_NAMES,
+    distinct_text,
+    labels,
+    numbers,
+    remarks_among,
+    without_units,
+)
 from .dates import CLOCK_ONLY, looks_like_date, parse_dates
-from .tables import SPREADSHEETS, FileKeywords, FileOptions, Table, read_table
+from .tables import SPREADSHEETS, FileKeywords, FileOptions, Table, read_table, say_units
+from .text import tidy_label
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", *SPREADSHEETS)
@@ -33,6 +42,8 @@ class _Part:
     time_text: pd.Series
     time_column: str
     values: dict[str, np.ndarray]
+    remarks: list[str] = field(default_factory=list)
+    units_row: list[str] = field(default_factory=list)
 
 
 def read_readings(
@@ -66,6 +77,7 @@ def read_readings(
     -------
     pandas.DataFrame or xarray.Dataset
         A long table with the columns as you named them, or a lazy Dataset for netCDF and zarr.
+        CF stations that each have their own times give a long table, in UTC.
 
     Raises
     ------
@@ -85,13 +97,28 @@ def read_readings(
     """
     names = None if value is None else [value] if isinstance(value, str) else list(value)
     if is_array_file(source):
-        return open_arrays(source, [unit, time, *(names or [])], chunks={})
+        return open_series(source, unit, time, names)
     settings, single = FileOptions(**options), Path(source).is_file()
     parts = [
-        _part(read_table(path, settings, [unit, time]), unit, time, names, per_logger=not single)
+        _part(
+            read_table(path, settings, [unit, time], keep_units=True),
+            unit,
+            time,
+            names,
+            per_logger=not single,
+        )
         for path in ([Path(source)] if single else _files(source))
     ]
+    say_units(source, (cell for part in parts for cell in part.units_row))
+    if remarks := list(dict.fromkeys(name for part in parts for name in part.remarks)):
+        warn(f"{source}: left out {a_few(remarks)}, which hold text and no values.")
     for part in parts:
+        # Where nobody wrote a remark, the column looks like one of missing readings.
+        part.values = {
+            name: column
+            for name, column in part.values.items()
+            if name not in remarks or not np.isnan(column).all()
+        }
         if set(part.values) != set(parts[0].values):
             raise InputError(
                 f"{part.table.path} holds {a_few(part.values)} but {parts[0].table.path} holds "
@@ -125,13 +152,19 @@ def _files(source: PathOrURL) -> list[Path]:
 
 
 def _part(table: Table, unit: str, time: str, names: list[str] | None, per_logger: bool) -> _Part:
-    frame, unit_column = table.frame, table.find(unit)
+    unit_column, time_column = table.find(unit), table.find(time)
+    table, units_row = without_units(table, time_column) if time_column else (table, [])
+    frame = table.frame
     others = [column for column in frame.columns if column != unit_column and column]
-    if unit_column and not table.find(time) and others and all(map(looks_like_date, others)):
-        units = labels(table, unit_column).take(np.tile(np.arange(len(frame)), len(others)))
-        written = pd.Series(others, [frame.index[0] - 1] * len(others), dtype="string[pyarrow]")
-        codes = np.repeat(np.arange(len(others)), len(frame))
-        return _Part(table, units, codes, written, "the header", _stacked(table, others, names))
+    dates = [] if time_column else [column for column in others if looks_like_date(column)]
+    if unit_column and dates:
+        remarks = [column for column in others if not looks_like_date(column)]
+        if remarks == remarks_among(table, remarks):
+            units = labels(table, unit_column).take(np.tile(np.arange(len(frame)), len(dates)))
+            written = pd.Series(dates, [frame.index[0] - 1] * len(dates), dtype="string[pyarrow]")
+            codes = np.repeat(np.arange(len(dates)), len(frame))
+            values = _stacked(table, dates, names)
+            return _Part(table, units, codes, written, "the header", values, remarks)
 
     time_column = table.need("time", time)
     codes, written = distinct_text(frame[time_column])
@@ -140,23 +173,32 @@ def _part(table: Table, unit: str, time: str, names: list[str] | None, per_logge
         others.remove(date_column := table.need(None, "date"))
         joined = frame[date_column].astype(str) + " " + frame[time_column].astype(str)
         codes, written = distinct_text(joined)
-    if not unit_column and not per_logger:
-        # In a wide table times repeat only when clocks go back, and no column is the value's.
-        if len(frame) > 1.1 * len(written) or any(map(table.find, names or [])):
+    wide = not unit_column and not per_logger
+    remarks = remarks_among(table, others) if wide or not names else []
+    if len(remarks) == len(others):  # nothing else is left, so say what is wrong with these
+        remarks = []
+    others = [column for column in others if column not in remarks]
+    if wide:
+        # In a wide table times repeat only when clocks go back, no column is the value's, and
+        # none is full of labels.
+        labelled = any(
+            (frame[c] != "").all() and not re.fullmatch(REMARK_NAMES, c) for c in remarks
+        )
+        if len(frame) > 1.1 * len(written) or any(map(table.find, names or [])) or labelled:
             table.need("unit", unit)
         units = pd.Categorical.from_codes(
             np.repeat(np.arange(len(others)), len(frame)), pd.Index(others, object)
         )
-        codes = np.tile(codes, len(others))
-        return _Part(table, units, codes, written, time_column, _stacked(table, others, names))
+        codes, values = np.tile(codes, len(others)), _stacked(table, others, names)
+        return _Part(table, units, codes, written, time_column, values, remarks, units_row)
 
     if unit_column:
         units = labels(table, unit_column)
     else:
-        logger = pd.Index([_stem(Path(table.path)).stem], object)
+        logger = pd.Index([tidy_label(_stem(Path(table.path)).stem)], object)
         units = pd.Categorical.from_codes(np.zeros(len(frame), int), logger)
     values = {name: numbers(table, table.need("value", name)) for name in names or others}
-    return _Part(table, units, codes, written, time_column, values)
+    return _Part(table, units, codes, written, time_column, values, remarks, units_row)
 
 
 def _stacked(table: Table, columns: list[str], names: list[str] | None) -> dict[str, np.ndarray]:

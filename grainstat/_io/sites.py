@@ -11,6 +11,7 @@ from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
 from .species import row_labels, unit_column
 from .tables import FileKeywords, FileOptions, Table, read_table
+from .text import tidy_labels
 
 
 def read_sites(
@@ -62,7 +63,9 @@ def read_sites(
             columns[name] = numbers(table, name)
         elif name and name != index and name not in asked:
             codes, cells = distinct_text(table.frame[name])
-            columns[name] = np.where(cells == "", None, cells.to_numpy(object))[codes]
+            tidy = tidy_labels(cells)
+            tidy[tidy == ""] = None
+            columns[name] = tidy[codes]
     return pd.DataFrame(columns, row_labels(table, index).rename("unit"))
 
 

@@ -13,7 +13,8 @@ from .._base.types import Label, PathOrURL
 from .._data.response import is_presence
 from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers, without_remarks
-from .tables import FileKeywords, FileOptions, Table, read_table
+from .tables import TOTALS, FileKeywords, FileOptions, Table, read_table
+from .text import tidy_labels
 
 UNIT_NAMES = ("unit", "site", "plot", "logger", "id", "site id", "plot id")
 VARIABLE_NAMES = ("variable", "species", "taxon", "scientific name")
@@ -155,6 +156,8 @@ def row_labels(table: Table, column: str) -> pd.Index:
 
 def _from_sheet(table: Table, label_column: str, words: dict[str, float]) -> pd.DataFrame:
     names = [name for name in table.frame.columns if name and name != label_column]
+    if len(names) > 1 and names[-1].casefold() in TOTALS:
+        warn(f"{table.path}: left out the column {names.pop()!r}, as it adds up the others.")
     names = without_remarks(table, names, words)
     if not names:
         raise InputError(f"{table.path} has no column of values besides {label_column!r}.")
@@ -210,7 +213,7 @@ def _from_records(
         raise table.fault(clash.idxmax(), species, problem)
     dense = np.zeros((len(rows.categories), len(columns.categories)))
     dense.flat[flat] = amount
-    everywhere = dict.fromkeys([*rows.categories, *text_labels(() if units is None else units)])
+    everywhere = dict.fromkeys([*rows.categories, *tidy_labels(() if units is None else units)])
     return pd.DataFrame(dense, rows.categories, columns.categories).reindex(
         everywhere, fill_value=0.0
     )

@@ -1,10 +1,10 @@
 """A file as a table of text: finding its separator and its header."""
 
-import codecs
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,13 +13,15 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from .._base.errors import InputError, MessagePart, Option, a_few, check_choice, check_count
+from .._base.errors import InputError, MessagePart, Option, a_few, check_choice, check_count, warn
 from .._base.labels import as_text
 from .._base.types import PathOrURL
+from .text import decode, tidy_label
 
 SEPARATORS = ("\t", ";", "|", ",")  # on a tie the comma loses, as it may be a decimal mark
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+TOTALS = ("total", "totals", "grand total", "sum", "summe")
 _SAMPLE_ROWS = 200
 
 
@@ -51,7 +53,7 @@ class FileOptions:
 
 
 def _key(name: object) -> str:
-    return " ".join(str(name).replace("_", " ").split()).casefold()
+    return tidy_label(str(name).replace("_", " ")).casefold()
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,13 @@ class Table:
         return InputError(f"{self.path}, line {line}, column {column!r}: ", *problem)
 
 
-def read_table(path: PathOrURL, options: FileOptions, expected: Sequence[str] = ()) -> Table:
-    """`expected` holds names that mark a line as the header."""
+def read_table(
+    path: PathOrURL, options: FileOptions, expected: Sequence[str] = (), keep_units: bool = False
+) -> Table:
+    """`expected` holds names that mark a line as the header.
+
+    `keep_units` leaves a row of units to a caller that reads many files and speaks once.
+    """
     path, suffix = str(path), Path(path).suffix.lower()
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. Check the path.")
@@ -108,13 +115,47 @@ def read_table(path: PathOrURL, options: FileOptions, expected: Sequence[str] = 
         raise
     except Exception as fault:  # each format's library has its own kinds
         raise InputError(f"{path} cannot be read: {fault}. Check it, or save it again.") from fault
-    return Table(path, _under_header(path, grid, options, expected), options, separator)
+    frame = _under_header(path, grid, options, expected)
+    if len(frame) > 1 and not keep_units and _starts_with_units(frame):
+        say_units(path, filter(None, frame.iloc[0]))
+        frame = frame.iloc[1:]
+    if len(frame) > 1 and _ends_with_totals(frame):
+        warn(f"{path}: left out the last row, {frame.iloc[-1, 0]!r}, as it adds up the others.")
+        frame = frame.iloc[:-1]
+    return Table(path, frame, options, separator)
+
+
+def say_units(where: object, said: Iterable[str]) -> None:
+    if said := list(dict.fromkeys(said)):
+        warn(f"{where}: left out the row of units under the header ({a_few(said)}).")
+
+
+def _starts_with_units(frame: pd.DataFrame) -> bool:
+    """No label and no number: only brackets, and words above numbers."""
+    number = re.compile(r"[-+.,:\d ]*\d")
+    return all(
+        re.fullmatch(r"-?|[(\[].*[)\]]", cell)
+        or (
+            i > 0 and not number.fullmatch(cell) and any(map(number.fullmatch, frame.iloc[1:20, i]))
+        )
+        for i, cell in enumerate(frame.iloc[0])
+    )
+
+
+def _ends_with_totals(frame: pd.DataFrame) -> bool:
+    label = frame.iloc[-1, 0]
+    # An arm may be called "sum", but then it has other rows, or labels beside it.
+    return (
+        label.casefold().rstrip(":") in TOTALS
+        and (frame.iloc[:, 0] == label).sum() == 1
+        and not any(cell[:1].isalpha() for cell in frame.iloc[-1, 1:])
+    )
 
 
 def _parquet(path: str) -> pd.DataFrame:
     frame = pd.read_parquet(path)
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind == "i")
-    return frame.rename(columns=as_text).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return frame.rename(columns=tidy_label).set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
 def _sheet(path: str, sheet: str | None) -> pd.DataFrame:
@@ -133,17 +174,9 @@ def _sheet(path: str, sheet: str | None) -> pd.DataFrame:
 
 def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
     import fsspec
-    from bs4 import UnicodeDammit
 
-    encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
     with fsspec.open_files([path], compression="infer", expand=False)[0] as file:
-        text = UnicodeDammit(file.read(), user_encodings=encodings).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(
-            f"{path} holds bytes that are not text. Name its encoding with ",
-            Option("encoding"),
-            ".",
-        )
+        text = decode(file.read(), encoding, path)
     start = text[: 2**22]
     samples = {
         separator: list(
@@ -157,7 +190,8 @@ def _delimited(path: str, encoding: str | None) -> tuple[pd.DataFrame, str]:
         # Rows that a separator splits at all count too, since some programs drop empty last cells.
         return max(widths.values(), default=0) + widths.total()
 
-    separator = max(SEPARATORS, key=regularity)
+    unquoted = re.sub(r'"[^"]*"', "", start)
+    separator = max(SEPARATORS, key=lambda mark: (mark in unquoted, regularity(mark)))
     if not regularity(separator):
         raise InputError(f"{path} has no columns. Separate them by commas, semicolons or tabs.")
     grid = pd.read_csv(
@@ -186,6 +220,7 @@ def _under_header(
         )
     header, body = grid.loc[line], grid.loc[line + 1 :]
     body = body[(body != header).any(axis=1)]  # files joined end to end repeat their header
+    header = header.map(tidy_label)
     unnamed = body.loc[:, header == ""] != ""
     stray = unnamed.drop(columns=body.columns[0], errors="ignore").stack()
     if stray.any():

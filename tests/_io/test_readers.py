@@ -273,6 +273,10 @@ def test_short_utf8_with_unusual_signs_and_spaced_thousands(tmp_path):
 @pytest.mark.parametrize(
     ("read", "text", "message", "size"),
     [
+        (gs.read_species, "site,a,Total\nx,1,1\ny,1,1", "column 'Total'", 2),
+        (gs.read_species, "site,a\nx,1\ny,0\nTotal,1", "last row", 2),
+        (gs.read_sites, "site,lon,lat\n,°E,°N\nx,1,2", "row of units", 2),
+        (gs.read_scores, "arm,variable,fold,tss\n,,,[-]\na,Poa,1,1", "row of units", 1),
         (gs.read_species, "site,a,Remarks\nx,1,checked\ny,0,", "left out 'Remarks'", 2),
         (gs.read_species, "site,a\nx,1\ny,0\nsee notes,", "'see notes' have no values", 3),
         (gs.read_scores, "arm,variable,fold,tss,Notes\na,Poa,1,1,ok", "left out 'Notes'", 1),
@@ -288,3 +292,73 @@ def test_what_is_doubtful_is_said(tmp_path, read, text, message, size):
 def test_composed_and_decomposed_accents_are_one_label(tmp_path):
     text = "arm,variable,fold,tss\na,\u00e9,1,1\na,e\u0301,2,1"
     assert gs.read_scores(text_file(tmp_path, text)).sizes["variable"] == 1
+
+
+@pytest.mark.parametrize("gap", ["  ", "\t", "\N{NO-BREAK SPACE}", " \N{EM SPACE}", "\n"])
+def test_any_run_of_white_space_is_one_space(tmp_path, gap):
+    path = text_file(tmp_path, f'site,species\np 1,Poa alpina\n"p{gap}2","Poa{gap}alpina"\n')
+    found = gs.read_species(path, units=[f"p{gap}1"])
+    assert found.to_dict() == {"Poa alpina": {"p 1": 1, "p 2": 1}}
+    path = text_file(tmp_path, f'site,"Poa{gap}alpina"\n"p{gap}1","a{gap}b"\n')
+    assert gs.read_sites(path).to_dict() == {"Poa alpina": {"p 1": "a b"}}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("unit,time,t,Remarks\na,2021-01-01,1,2 cows\na,2021-01-02,2,", "'Remarks'"),
+        ("unit,time,t,Who\na,2021-01-01,1,\na,2021-01-02,2,Ann", "'Who'"),
+        ("time,a,Notes\n2021-01-01,1,wet\n2021-01-02,2,dry", "'Notes'"),
+        ("unit,2021-01-01,2021-01-02,Notes\na,1,2,wet", "'Notes'"),
+        ("unit,time,t\n,,°C\na,2021-01-01,1\na,2021-01-02,2", "units.*°C"),
+        ("unit,time,t\nid,UTC+1,m3/m3\n,,Avg\na,2021-01-01,1\na,2021-01-02,2", "units.*Avg"),
+    ],
+)
+def test_remarks_and_units_are_left_aside(tmp_path, text, said):
+    with pytest.warns(gs.GrainstatWarning, match=said):
+        found = gs.read_readings(text_file(tmp_path, text))
+    assert found.drop(columns="time").values.tolist() == [["a", 1], ["a", 2]]
+
+
+def test_a_folder_gets_one_note_on_remarks(tmp_path):
+    for name, remark in (("a", ""), ("b", "wet"), ("c", "dry")):
+        (tmp_path / f"{name}.csv").write_text(f"time,t,State\n2021-01-01,1,{remark}\n")
+    with pytest.warns(gs.GrainstatWarning, match="'State'") as said:
+        assert list(gs.read_readings(tmp_path)) == ["unit", "time", "t"]
+    assert len(said) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("unit,time,t\na,soon,1\na,2021-01-02,2", "'soon' is not a date"),
+        ("plot,time,t\nA,2021-01-01,1\nB,2021-01-02,2", "no column 'unit'"),
+    ],
+)
+def test_data_is_not_taken_for_units_or_remarks(tmp_path, text, message):
+    with pytest.raises(gs.InputError, match=message):
+        gs.read_readings(text_file(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("saved", "named", "message"),
+    [
+        ("cp1250", "utf-8", "not text in utf-8.*encoding="),
+        ("cp1250", None, "Windows-1252.*encoding="),
+        ("utf-16-le", None, "encoding="),
+        ("utf-8-sig", "latin-1", "not text in latin-1"),
+        ("utf-8", "klingon", "encoding='klingon' is not known"),
+    ],
+)
+def test_a_wrong_encoding_is_named(tmp_path, saved, named, message):
+    (path := tmp_path / "y.csv").write_bytes("site,a\nŠťáhlavy,1\n".encode(saved))
+    with pytest.raises(gs.InputError, match=message):
+        gs.read_species(path, encoding=named)
+    assert gs.read_species(path, encoding=saved).index.tolist() == ["Šťáhlavy"]
+
+
+@pytest.mark.parametrize("year", ["0001", "2300"])
+@pytest.mark.parametrize("spelling", ["{}-01-31 06:00", "31.01.{} 06:00", "Jan 31, {} 6:00 AM"])
+def test_distant_years(tmp_path, year, spelling):
+    found = gs.read_readings(text_file(tmp_path, f"unit;time;t\na;{spelling.format(year)};1"))
+    assert found["time"].to_numpy()[0] == np.datetime64(f"{year}-01-31T06:00")
