@@ -1,16 +1,18 @@
 """Plots' series from a grid."""
 
+from collections.abc import Hashable
 from typing import TypeVar
 
 import numpy as np
 import xarray as xr
 
-from .._base.errors import InputError, a_few
-from .._base.labels import labels_of
+from .._base.errors import InputError, Option, a_few, check_choice, warn
 from .._base.types import PerUnit
 from .._data.places import positions
+from .geometry import Geometry, Pair, distance_km, geometry_of
 
 Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
+_CELLS_AT_ONCE = 2**20
 
 
 def extract_points(
@@ -20,28 +22,44 @@ def extract_points(
     *,
     lon_dim: str = "lon",
     lat_dim: str = "lat",
+    search_km: float = 0,
+    outside: str = "refuse",
 ) -> Gridded:
     """Take each plot's series from the grid cell that it lies in.
+
+    Only the chunks that hold a plot are read. To find empty cells, their first time step is read
+    at once, and the whole series only where that step is empty.
 
     Parameters
     ----------
     cube
-        Gridded data over (time, lat, lon). Dask-backed data stays lazy.
+        A grid in degrees, a projected or rotated one with its CF grid mapping, or a curvilinear
+        one with each cell's longitude and latitude. Dask-backed data stays lazy.
     lon, lat
-        The plots' decimal degrees, as Series or DataArrays over unit. Longitudes may run from
-        -180 or from 0, whichever the grid uses. Plots outside the grid are refused.
+        The plots' decimal degrees (WGS 84), as Series or DataArrays over unit. Longitudes may run
+        from -180 or from 0, whichever the grid uses.
     lon_dim, lat_dim
-        The names of the grid's dimensions, whose labels are the cells' centres.
+        The names of the grid's dimensions, whose labels are the cells' centres. If they are not
+        there, the axes are found by their CF attributes or usual names.
+    search_km
+        A plot whose cell is empty, as on a coast, takes the nearest cell with data whose centre
+        is within this distance. A cell is empty if some variable never has a value there. Plots
+        that are left on empty cells stay NaN, and are named in a warning.
+    outside
+        Plots beyond the grid's edge, or in a gap of its axes: ``"refuse"`` them, or give ``"nan"``
+        unless that is all of them.
 
     Returns
     -------
     xarray.DataArray or xarray.Dataset
-        Over (unit, time), for :func:`grain_matrix`, with each cell's centre as coordinates.
+        Over (unit, time), for :func:`grain_matrix`, with each cell's centre as coordinates. With
+        `search_km`, the coordinate ``distance_km`` says how far away the cell was found: 0 for
+        the plot's own cell, and NaN for none.
 
     Raises
     ------
     InputError
-        If a plot lies outside the grid, or the grid lacks labels along its dimensions.
+        If a plot lies outside the grid, or the grid's axes or projection are not known.
 
     See Also
     --------
@@ -53,33 +71,124 @@ def extract_points(
     >>> gs.extract_points(cube, pd.Series({"a": 10.1}), pd.Series({"a": 46.8})).values
     array([[3]])
     """
+    check_choice("outside", outside, ("refuse", "nan"))
+    if not 0 <= search_km < np.inf:
+        raise InputError(Option("search_km", search_km), " must be a distance of 0 or more.")
     units, east, north = positions(lon, lat)
-    column, east_outside = _nearest(labels_of(cube, lon_dim, "The grid"), east, circular=True)
-    row, north_outside = _nearest(labels_of(cube, lat_dim, "The grid"), north, circular=False)
-    if (outside := east_outside | north_outside).any():
-        extent = ", ".join(
-            f"{dim} {float(cube[dim].min()):g} to {float(cube[dim].max()):g}"
-            for dim in (lon_dim, lat_dim)
+    grid = geometry_of(cube, lon_dim, lat_dim)
+    row, column, beyond = grid.locate(east, north)
+    if beyond.any():
+        _report_outside(grid, units[beyond], refuse=outside == "refuse" or bool(beyond.all()))
+        # So that no chunk is read for their sake.
+        row[beyond], column[beyond] = row[beyond.argmin()], column[beyond.argmin()]
+    layers = _layers(cube, grid)
+    empty = ~beyond & ~_has_data(layers, grid, row, column)
+    distance = np.where(beyond | empty, np.nan, 0.0)
+    if search_km and empty.any():
+        row[empty], column[empty], distance[empty] = _nearest_with_data(
+            layers, grid, (row[empty], column[empty]), (east[empty], north[empty]), search_km
         )
+    if (left := empty & np.isnan(distance)).any():
+        warn(
+            f"{left.sum()} plot(s) lie on empty cells of the grid, and stay NaN: "
+            f"{a_few(units[left])}. To take the nearest cell with data, ",
+            f"go beyond {search_km:g} km with " if search_km else "give a distance with ",
+            Option("search_km"),
+            ".",
+        )
+    series = _blanked(cube.isel(_picks(grid, row, column)), beyond).assign_coords(unit=units)
+    if search_km:
+        series = series.assign_coords(distance_km=("unit", distance))
+    return series.transpose("unit", ...)
+
+
+def _report_outside(grid: Geometry, units: np.ndarray, refuse: bool) -> None:
+    rows, columns = (np.linspace(0, n - 1, min(n, 101)).astype(int) for n in grid.shape)
+    lon, lat = grid.centres(*np.meshgrid(rows, columns))
+    lon, lat = (np.ma.masked_invalid(degrees) for degrees in (lon, lat))
+    problem = (
+        f"{len(units)} plot(s) lie outside the grid (lon {lon.min():g} to {lon.max():g}, lat "
+        f"{lat.min():g} to {lat.max():g}) or in a gap of it: {a_few(units)}. "
+    )
+    if refuse:
         raise InputError(
-            f"{outside.sum()} plot(s) lie outside the grid ({extent}): {a_few(units[outside])}. "
-            "Check that lon and lat are not swapped, or leave these plots out."
+            problem + "Check that lon and lat are not swapped, or leave these plots out."
         )
-    picks = {lon_dim: xr.Variable("unit", column), lat_dim: xr.Variable("unit", row)}
-    return cube.isel(picks).assign_coords(unit=units).transpose("unit", ...)
+    warn(problem + "They get no values. Check their coordinates.")
 
 
-def _nearest(
-    centres: np.ndarray, points: np.ndarray, circular: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest cell of each point, and whether the point is beyond the outer cells' edges."""
-    axis = np.unwrap(centres.astype(float), period=360) if circular else centres.astype(float)
-    order = np.argsort(axis)
-    axis = axis[order]
-    if len(axis) < 2 or not np.diff(axis).all():
-        raise InputError("The grid needs two or more distinct cells each way, to show their size.")
-    low, high = 1.5 * axis[0] - 0.5 * axis[1], 1.5 * axis[-1] - 0.5 * axis[-2]
-    if circular:
-        points = (points - low) % 360 + low
-    nearest = np.searchsorted((axis[1:] + axis[:-1]) / 2, points)
-    return order[nearest], (points < low) | (points > high)
+def _picks(grid: Geometry, row: np.ndarray, column: np.ndarray) -> dict[Hashable, xr.Variable]:
+    return {grid.y_dim: xr.Variable("unit", row), grid.x_dim: xr.Variable("unit", column)}
+
+
+def _blanked(series: Gridded, beyond: np.ndarray) -> Gridded:
+    if not beyond.any():
+        return series
+    inside = xr.Variable("unit", ~beyond)
+    places = {n: c.variable.where(inside) for n, c in series.coords.items() if "unit" in c.dims}
+    if isinstance(series, xr.DataArray):
+        return series.copy(data=series.variable.where(inside).data).assign_coords(places)
+    values = {n: a.variable.where(inside) for n, a in series.items() if "unit" in a.dims}
+    return series.assign(values).assign_coords(places)
+
+
+def _layers(cube: xr.DataArray | xr.Dataset, grid: Geometry) -> list[xr.Variable]:
+    """The variables that can be empty."""
+    arrays = cube.values() if isinstance(cube, xr.Dataset) else [cube]
+    dims = {grid.y_dim, grid.x_dim}
+    return [a.variable for a in arrays if dims <= set(a.dims) and a.dtype.kind == "f" and a.size]
+
+
+def _has_data(
+    layers: list[xr.Variable], grid: Geometry, row: np.ndarray, column: np.ndarray
+) -> np.ndarray:
+    cells, back = np.unique(row * grid.shape[1] + column, return_inverse=True)
+    row, column = np.divmod(cells, grid.shape[1])
+    full = np.ones(len(cells), bool)
+    for layer in layers:
+        others = [dim for dim in layer.dims if dim not in (grid.y_dim, grid.x_dim)]
+        first = layer.isel(dict.fromkeys(others, 0)).isel(_picks(grid, row, column))
+        doubt = full & first.isnull().to_numpy()
+        if doubt.any():
+            whole = layer.isel(_picks(grid, row[doubt], column[doubt]))
+            full[doubt] = whole.notnull().any(others).to_numpy()
+    return full[back]
+
+
+def _nearest_with_data(
+    layers: list[xr.Variable], grid: Geometry, cells: Pair, plots: Pair, search_km: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Looks in squares that double, so that the work follows the distance found, not the limit."""
+    row, column = (index.copy() for index in cells)
+    distance, searched = np.full(len(row), np.nan), np.full(len(row), -1.0)
+    radius = 2
+    while len(pending := np.flatnonzero(np.isnan(distance) & (searched < search_km))):
+        at_once = max(1, _CELLS_AT_ONCE // (2 * radius + 1) ** 2)
+        for batch in np.split(pending, range(at_once, len(pending), at_once)):
+            rows, columns, rim = _squares(grid, row[batch], column[batch], radius)
+            here = plots[0][batch, None], plots[1][batch, None]
+            km = np.nan_to_num(distance_km(here, grid.centres(rows, columns)), nan=np.inf)
+            # Beyond the nearest cell of the rim, a cell outside the square could be nearer.
+            reach = km[:, rim].min(axis=1, initial=search_km)
+            usable = (km > searched[batch, None]) & (km <= reach[:, None])
+            if usable.any():
+                usable[usable] = _has_data(layers, grid, rows[usable], columns[usable])
+            found = np.flatnonzero(usable.any(axis=1))
+            best = found, np.where(usable, km, np.inf).argmin(axis=1)[found]
+            row[batch[found]], column[batch[found]] = rows[best], columns[best]
+            distance[batch[found]], searched[batch] = km[best], reach
+        radius *= 2
+    return row, column, distance
+
+
+def _squares(
+    grid: Geometry, row: np.ndarray, column: np.ndarray, radius: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells around each cell, and which are the rim. They wrap, as a global grid does."""
+    steps = (
+        np.arange(n) if n <= 2 * radius else np.arange(-radius, radius + 1) for n in grid.shape
+    )
+    down, across = (step.ravel() for step in np.meshgrid(*steps))
+    rim = (np.abs(down) == radius) & (grid.shape[0] > 2 * radius)
+    rim |= (np.abs(across) == radius) & (grid.shape[1] > 2 * radius)
+    return (row[:, None] + down) % grid.shape[0], (column[:, None] + across) % grid.shape[1], rim
