@@ -1,13 +1,12 @@
-"""Figures. Colours are Okabe and Ito's, and shape or a symbol always repeats what colour says."""
+"""Figures of scores and of their comparison."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, check_choice
+from .._base.errors import InputError
 from .._base.types import LadderLike
 from .._inference.inputs import metric_name
 from .._inference.levels import levels
@@ -15,14 +14,12 @@ from .._inference.variables import variable_contrast
 from .._inference.verdicts import fineness_of
 from .._ladder.checks import as_ladder
 from .._scoring.metrics import MetricLike
+from .style import BLUE, GREEN, GREY, ORANGE, SERIES, label_rows, legend, new_axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
-SERIES = list(zip([BLUE, ORANGE, GREEN, "#CC79A7", "#000000", "#E69F00"], "os^Dvp", strict=True))
 VERDICTS = {
     "better": (BLUE, "^"),
     "worse": (ORANGE, "v"),
@@ -30,48 +27,6 @@ VERDICTS = {
     "inconclusive": (GREY, "o"),
 }
 MOST_ROWS = 40
-# Axes with this id are ours, so their figure may grow to fit its rows.
-RESIZABLE = "grainstat"
-
-
-def _axes(ax: "Axes | None", height: float = 4.0, width: float = 7.5) -> "Axes":
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.figure(layout="constrained").add_subplot()
-        ax.set_gid(RESIZABLE)
-    if ax.get_gid() == RESIZABLE:
-        cast("Figure", ax.figure).set_size_inches(width, height)
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _plain(label: object, limit: int = 32) -> str:
-    """A name as text, never as mathtext, and short enough to leave room for the data."""
-    text = str(label)
-    if len(text) > limit:
-        text = f"{text[: limit // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - limit // 2 :]}"
-    return text.replace("$", r"\$")
-
-
-def _rows(ax: "Axes", names: Iterable[str]) -> None:
-    names = list(names)
-    ax.set_yticks(range(len(names)), names, fontsize=9)
-    ax.set_ylim(len(names) - 0.4, -0.6)
-
-
-def _legend(ax: "Axes", handles: dict[str, Any]) -> None:
-    ax.legend(
-        handles.values(),
-        handles,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=4,
-        frameon=False,
-        fontsize=9,
-        columnspacing=1,
-        handletextpad=0.3,
-    )
 
 
 def plot_scores(
@@ -116,7 +71,7 @@ def plot_scores(
     """
     ladder = as_ladder(ladder)
     table = levels(ladder, metric, level)
-    label = f"{_plain(metric_name(ladder, metric))} ({100 * level:g}% interval)"
+    label = f"{plain(metric_name(ladder, metric))} ({100 * level:g}% interval)"
     table["half"], table["fineness"] = table["upper"] - table["level"], fineness_of(ladder)
     for name in ("grain", "learner"):
         table[name] = ladder[name].values if name in ladder.coords else ""
@@ -125,23 +80,23 @@ def plot_scores(
     )
     learners = table.groupby("learner", sort=False)
     if "" in grains or not 1 < len(grains) <= 12 or len(learners) > len(SERIES):
-        ax = _axes(ax, 1.2 + 0.25 * len(table))
+        ax = new_axes(ax, 1.2 + 0.25 * len(table))
         ax.errorbar(table["level"], range(len(table)), xerr=table["half"], fmt="o", color=BLUE)
-        _rows(ax, map(_plain, table.index))
+        label_rows(ax, map(plain, table.index))
         ax.set_xlabel(label)
         return ax
-    ax, handles = _axes(ax), {}
+    ax, handles = new_axes(ax), {}
     for i, (learner, rows) in enumerate(learners):
         rows = rows.assign(x=rows["grain"].map(grains.index)).sort_values("x")
         dodged = rows["x"] + 0.08 * (i - (len(learners) - 1) / 2)
         colour, marker = SERIES[i]
-        handles[_plain(learner)] = ax.errorbar(
+        handles[plain(learner)] = ax.errorbar(
             dodged, rows["level"], rows["half"], color=colour, marker=marker, lw=1.2
         )
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, grains)) > 60 else {}
-    ax.set_xticks(range(len(grains)), map(_plain, grains), **slant)
+    ax.set_xticks(range(len(grains)), map(plain, grains), **slant)
     ax.set(xlim=(-0.5, len(grains) - 0.5), xlabel="grain, from fine to coarse", ylabel=label)
-    _legend(ax, handles)
+    legend(ax, handles)
     return ax
 
 
@@ -184,9 +139,9 @@ def plot_contrasts(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     table, note = _pairs(result), ""
     if len(table) > MOST_ROWS and "best" in result:
         best = result["best"].values.item()
-        note = f"\nonly the pairs with {_plain(best)}, of {len(table)}"
+        note = f"\nonly the pairs with {plain(best)}, of {len(table)}"
         table = table[(table["a"] == best) | (table["b"] == best)]
-    ax = _axes(ax, 1.4 + 0.26 * len(table))
+    ax = new_axes(ax, 1.4 + 0.26 * len(table))
     handles: dict[str, Artist] = {}
     verdicts = table["verdict"].to_numpy() if "verdict" in table else np.full(len(table), "")
     for verdict, (colour, marker) in {**VERDICTS, "": (BLUE, "o")}.items():
@@ -202,18 +157,18 @@ def plot_contrasts(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     ax.axvline(0, color="black", lw=0.8)
     if margin := result.attrs.get("margin"):
         handles["margin"] = ax.axvspan(-margin, margin, color=GREEN, alpha=0.12, lw=0)
-    _rows(
+    label_rows(
         ax,
         (
-            f"{_plain(a, 24)}  \N{MINUS SIGN}  {_plain(b, 24)}"
+            f"{plain(a, 24)}  \N{MINUS SIGN}  {plain(b, 24)}"
             for a, b in zip(table["a"], table["b"], strict=True)
         ),
     )
-    what = _plain(result["metric"].item()) if "metric" in result.coords else "accuracy"
+    what = plain(result["metric"].item()) if "metric" in result.coords else "accuracy"
     ax.set_xlabel(f"difference in {what}{note}")
     ax.locator_params(axis="x", nbins=6)
     if "verdict" in table:
-        _legend(ax, handles)
+        legend(ax, handles)
     return ax
 
 
@@ -261,7 +216,7 @@ def plot_pairs(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
         np.append(table["difference"], -table["difference"]),
     )
     few = len(arms) <= 8
-    ax, handles = _axes(ax, min(2.4 + 0.55 * len(arms), 8.0)), {}
+    ax, handles = new_axes(ax, min(2.4 + 0.55 * len(arms), 8.0)), {}
     for verdict, (colour, marker) in VERDICTS.items():
         if (at := verdicts == verdict).any():
             ax.bar(column[at], 0.94, 0.94, row[at] - 0.47, color=colour, alpha=0.15)
@@ -270,16 +225,16 @@ def plot_pairs(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
             )
     for x, y, difference in zip(column, row, differences, strict=True) if few else ():
         ax.text(x, y + 0.22, f"{difference:+.3f}", ha="center", va="center", fontsize=9)
-    _rows(ax, map(_plain, arms))
+    label_rows(ax, map(plain, arms))
     ax.set_xticks(
         range(len(arms)),
-        map(_plain, arms),
+        map(plain, arms),
         rotation=30 if few else 90,
         ha="right" if few else "center",
         fontsize=9,
     )
     ax.set(xlim=(-0.6, len(arms) - 0.4), xlabel="the row's arm against the column's")
-    _legend(ax, handles)
+    legend(ax, handles)
     return ax
 
 
@@ -328,7 +283,7 @@ def plot_variables(
         table["n_presence"] / (ladder["n_presence"] + ladder["n_absence"]).sum("fold").values
     )
     table = table.dropna(subset="difference")
-    ax, handles, many = _axes(ax), {}, len(table) > 200
+    ax, handles, many = new_axes(ax), {}, len(table) > 200
     ax.axhline(0, color="black", lw=0.8)
     ax.margins(y=0.1)
     if len(table) <= 20:
@@ -353,7 +308,7 @@ def plot_variables(
         x, y = table.loc[name, ["prevalence", "difference"]]
         left = x > sum(ax.get_xlim()) / 2
         ax.annotate(
-            _plain(name),
+            plain(name),
             (x, y),
             (-5 if left else 5, 6),
             textcoords="offset points",
@@ -363,61 +318,9 @@ def plot_variables(
         )
     ax.set_xlabel("prevalence (share of units occupied)")
     ax.set_ylabel(
-        f"difference in {_plain(metric_name(ladder, metric))}\n"
-        f"{_plain(a, 20)} \N{MINUS SIGN} {_plain(b, 20)}",
+        f"difference in {plain(metric_name(ladder, metric))}\n"
+        f"{plain(a, 20)} \N{MINUS SIGN} {plain(b, 20)}",
         fontsize=9,
     )
-    _legend(ax, handles)
-    return ax
-
-
-def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-    """The readings in each unit's bins, as a share of what its fullest bins hold.
-
-    Parameters
-    ----------
-    x
-        From :func:`grain_matrix`. With several channels the emptiest is shown.
-    grain
-        By default the finest.
-    ax
-        The matplotlib axes to draw on. By default a new figure's.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Raises
-    ------
-    InputError
-        If `x` is not from :func:`grain_matrix`, or lacks the grain.
-
-    Examples
-    --------
-    >>> gs.plot_coverage(x).get_xlabel()
-    'week'
-    """
-    if not isinstance(x, xr.DataTree) or not x.children:
-        raise InputError("Pass a result of gs.grain_matrix().")
-    grain = grain or max(x.children, key=lambda name: x[name].sizes["bin"])
-    check_choice("grain", grain, x.children)
-    data = x.children[grain].dataset
-    counts = data["n_readings"].transpose("unit", "bin", "channel").values
-    share = (counts / np.maximum(counts.max(axis=1, keepdims=True), 1)).min(axis=2)
-    order = np.argsort(share.mean(axis=1), kind="stable")
-    ax = _axes(ax)
-    image = ax.imshow(
-        share[order],
-        "cividis_r",
-        vmin=0,
-        vmax=1,
-        aspect="auto",
-        interpolation="nearest" if max(share.shape) < 500 else "antialiased",
-    )
-    ax.figure.colorbar(image, ax=ax, label="share of readings present")
-    ticks = np.unique(np.linspace(0, share.shape[1] - 1, 5).astype(int))
-    ax.set_xticks(ticks, data["bin"][ticks].dt.strftime("%Y-%m-%d").values, fontsize=9)
-    if len(order) <= 25:
-        ax.set_yticks(range(len(order)), map(_plain, data["unit"].values[order]), fontsize=8)
-    ax.set(xlabel=_plain(grain), ylabel="units, the emptiest first")
+    legend(ax, handles)
     return ax
