@@ -25,7 +25,7 @@ from ._ladder.outside import score_predictions
 from ._ladder.reuse import combine_ladders, rescore
 from ._ladder.tables import ladder_from_scores
 from ._learners.elasticnet import elasticnet
-from ._report.design_figures import plot_coverage
+from ._report.design_figures import plot_coverage, plot_folds
 from ._report.figures import plot_contrasts, plot_pairs, plot_scores, plot_variables
 from ._report.page import report
 from ._scoring.functions import (
@@ -79,6 +79,7 @@ __all__ = [
     "paired_contrast",
     "plot_contrasts",
     "plot_coverage",
+    "plot_folds",
     "plot_pairs",
     "plot_scores",
     "plot_variables",

@@ -13,13 +13,16 @@ from .run import demo, run
 
 def _as_flag(command: click.Command, option: Option) -> str:
     """An option that this command lacks keeps its Python spelling."""
-    flags = {p.name: p.opts[0] for p in command.params if isinstance(p, click.Option)}
+    flags = {p.name: p for p in command.params if isinstance(p, click.Option)}
     if option.name not in flags:
         return str(option)
+    flag = flags[option.name]
+    if option.value is False and flag.secondary_opts:
+        return flag.secondary_opts[0]
     if option.value is ... or option.value is True:
-        return flags[option.name]
+        return flag.opts[0]
     values = option.value if isinstance(option.value, list | tuple) else [option.value]
-    return " ".join(f"{flags[option.name]} {value}" for value in values)
+    return " ".join(f"{flag.opts[0]} {value}" for value in values)
 
 
 class _Commands(click.Group):

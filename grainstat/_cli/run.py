@@ -1,12 +1,14 @@
 """`grainstat run` and `grainstat demo`: from readings to a report."""
 
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 
-from .._base.errors import InputError
+from .._base.errors import GrainstatWarning, InputError
 from .._data.folds import fold_map
 from .._features.grains import grain_matrix
 from .._features.records import DUPLICATES
@@ -19,7 +21,8 @@ from .._kernels.slots import n_fits
 from .._ladder.reuse import combine_ladders
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS
 from .._learners.elasticnet import FAMILIES, elasticnet
-from .._report.page import write_page
+from .._learners.presets import PRESETS, preset
+from .._report.page import species_csv, write_page
 from .._report.tables import contrast_frame, write_csv
 from .._scoring.metrics import BUILT_IN
 from .._workflows.ladder import grain_ladder
@@ -29,6 +32,15 @@ from .shared import POSITIVE, file_options, margin_option, say, show_comparison
 from .study import Inputs, read_study
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _penalty(text: str) -> str | float:
+    if (rule := str(text).lower().removeprefix("lambda.")) in ("min", "1se"):
+        return rule
+    try:
+        return POSITIVE(text)
+    except click.BadParameter:
+        raise click.BadParameter(f"{text!r} is not min, 1se or a positive number.") from None
 
 
 @click.command(context_settings={"show_default": True})
@@ -98,6 +110,24 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--folds", type=click.IntRange(2), default=10, help="The number of folds.")
 @click.option("--seed", type=click.IntRange(0), default=1, help="Seeds the folds.")
 @click.option(
+    "--learner",
+    "learners",
+    type=click.Choice(list(PRESETS)),
+    multiple=True,
+    default=["elasticnet"],
+    help="Repeatable.",
+)
+@click.option(
+    "--penalty",
+    type=_penalty,
+    metavar="min|1se|NUMBER",
+    default="1se",
+    help="The elastic net's. min usually predicts better, and 1se keeps fewer predictors.",
+)
+@click.option(
+    "--balance/--no-balance", default=True, help="Weigh presences up to balance absences."
+)
+@click.option(
     "--family",
     type=click.Choice(list(FAMILIES)),
     default="binomial",
@@ -131,22 +161,26 @@ def run(**options: Any) -> None:
     """Compare grains of READINGS as predictors of SPECIES.
 
     READINGS is a table, a netCDF or zarr file, or a folder or quoted glob with a file for each
-    logger. Writes ladder.zarr, contrasts.csv and report.html.
+    logger. Writes ladder.zarr, contrasts.csv, report-species.csv and report.html.
     """
+    chosen = {name: options[name] for name in ("family", "penalty", "balance")}
+    learners = {name: preset(name, **chosen) for name in options["learners"]}
     inputs, out = read_study(options), options["out"]
     depth = DEPTHS[options["width"]] if INTERVALS[options["interval"]].nested else 1
     per_arm = inputs.y.shape[1] * options["repeats"] * n_fits(options["folds"], depth)
     further = ", and those of the selection" if options["select"] else ""
-    say(f"Fits: {per_arm * len(options['grain']):,}{further}.")
+    say(f"Fits: {per_arm * len(options['grain']) * len(learners):,}{further}.")
     if options["dry_run"]:
         return
     usual = ("roc_auc", "tss") if options["family"] == "binomial" else ("rmse", "mae")
-    arguments = inputs.x, inputs.y, elasticnet(family=options["family"]), inputs.folds
+    arguments = inputs.x, inputs.y, learners, inputs.folds
     settings = {name: options[name] for name in ("interval", "repeats", "width", "seed")}
     settings["metrics"] = options["metrics"] or usual
     with _client(options["scheduler"]):
         ladder = grain_ladder(*arguments, store=out / "ladder.zarr", **settings)
         if options["select"]:
+            # The ladder's own warning has counted these.
+            warnings.filterwarnings("ignore", "Many fits predict", GrainstatWarning)
             selection = select_grain(*arguments, choose=options["select"], **settings)
             save(selection, out / "selection.nc")
             counts = selection["selection"]["chosen"].to_series().value_counts()
@@ -177,10 +211,12 @@ def _conclude(ladder: Any, inputs: Inputs, out: Path, margin: float | None) -> N
         comparison = compare_arms(ladder, interval=best_interval(ladder), margin=margin).compute()
         write_csv(contrast_frame(comparison), contrasts)
     else:
-        contrasts.write_text("a,b,metric,difference\n")
+        write_csv(pd.DataFrame(columns=["a", "b", "metric", "difference"]), contrasts)
     show_comparison(ladder, comparison)
-    page = write_page(ladder, comparison, out / "report.html", None, 0.95, inputs.x, inputs.notes)
-    click.echo(f"\nWrote {out / 'ladder.zarr'}, {contrasts} and {page}")
+    page = write_page(
+        ladder, comparison, out / "report.html", None, 0.95, inputs.x, inputs.notes, inputs.places
+    )
+    click.echo(f"\nWrote {out / 'ladder.zarr'}, {contrasts}, {species_csv(page)} and {page}")
 
 
 @click.command()
@@ -191,10 +227,14 @@ def demo(out: Path) -> None:
     """Run a simulated study whose species respond to one week's warmth."""
     say("Simulating 200 plots, 12 species and a year of readings. The true grain is the week.")
     say("The first run compiles the solver, which takes about half a minute.")
+    say("It uses --penalty min, which keeps weak signal that the default, 1se, often drops.")
     study = simulate_study()
     x = grain_matrix(study["temperature"], grain=["day", "week", "month", "season"])
     y = study["presence"].to_pandas()
     inputs = Inputs(x, y, fold_map(y), [])
     _conclude(
-        grain_ladder(x, y, elasticnet(), inputs.folds, store=out / "ladder.zarr"), inputs, out, 0.02
+        grain_ladder(x, y, elasticnet(s="min"), inputs.folds, store=out / "ladder.zarr"),
+        inputs,
+        out,
+        0.02,
     )

@@ -13,7 +13,9 @@ import xarray as xr
 
 from .._io.tables import DATE_ORDERS, FileOptions
 from .._report import words
-from .._report.tables import CONTRAST_COLUMNS, arm_table, contrast_frame, readable
+from .._report.skill import arm_summary
+from .._report.tables import arm_table, difference_table, readable
+from .._report.verdict import verdict
 
 POSITIVE = click.FloatRange(0, min_open=True)
 margin_option = click.option(
@@ -64,9 +66,11 @@ def show_table(frame: pd.DataFrame) -> None:
 
 
 def show_comparison(ladder: xr.Dataset, comparison: xr.Dataset | None) -> None:
-    show_table(arm_table(ladder, comparison))
+    summary = arm_summary(ladder, comparison)
+    click.echo()
+    say(" ".join(verdict(summary)))
+    show_table(arm_table(ladder, summary))
     if comparison is not None:
-        click.echo(f"Differences in {comparison['metric'].item()}:", nl=False)
-        show_table(contrast_frame(comparison)[[*CONTRAST_COLUMNS, "n_favour", "n_variable"]])
-        say(" ".join(words.verdict(comparison)))
+        click.echo(f"Differences in {words.metric_title(comparison['metric'].item())}:", nl=False)
+        show_table(difference_table(comparison))
         say(words.interval_meaning(comparison))

@@ -17,6 +17,7 @@ from .._features.matching import match_units
 from .._io.readings import read_readings
 from .._io.sites import read_sites
 from .._io.species import read_species
+from .._report.coverage import binned_records, spread_of_coverage
 from .shared import file_settings, noted, say
 
 
@@ -26,6 +27,7 @@ class Inputs:
     y: pd.DataFrame
     folds: xr.DataArray
     notes: list[str]  # what was left out, for the report
+    places: tuple[pd.Series, pd.Series] | None = None  # longitudes and latitudes
 
 
 def read_study(options: dict[str, Any]) -> Inputs:
@@ -53,10 +55,10 @@ def read_study(options: dict[str, Any]) -> Inputs:
         x, y = _matched(x, y, options["unmatched"])
         say(f"Units: {len(y):,} matched{'' if notes else '; none unmatched'}.")
         y = drop_rare(y, options["min_presences"])
-    group = _group(options, y.index, files)
+    group, places = _sites(options, y.index, files)
     folds = fold_map(y, options["folds"], seed=options["seed"], group=group)
     _describe_folds(y, folds, group)
-    return Inputs(x, y, folds, notes)
+    return Inputs(x, y, folds, notes, places)
 
 
 def _species(options: dict[str, Any], logged: pd.Index) -> pd.DataFrame:
@@ -108,24 +110,48 @@ def _describe_readings(
         empty = child["value"].isnull().any("channel")
         where = f"{int(empty.sum()):,} too empty to use, at {int(empty.any('bin').sum()):,} unit(s)"
         bins = f"{child.sizes['bin']:,} bins of {', '.join(child.indexes['channel'])}"
-        say(f"  {name}: {bins}; {where if empty.any() else 'no gaps'}.")
+        say(f"  {name}: {bins}; {where if empty.any() else 'none too empty to use'}.")
+    say(spread_of_coverage(binned_records(x)))
 
 
-def _group(options: dict[str, Any], units: pd.Index, files: dict[str, Any]) -> Any:
+def _sites(
+    options: dict[str, Any], units: pd.Index, files: dict[str, Any]
+) -> tuple[Any, tuple[pd.Series, pd.Series] | None]:
+    """The groups and the coordinates, as far as they are given."""
     column, size = options["group"], options["block_km"]
     if not (options["sites"] or column or size):
-        return None
-    if not options["sites"] or bool(column) == bool(size):
+        return None, None
+    if not options["sites"] or (column and size):
         raise InputError("Groups need --sites together with either --group or --block-km.")
     lon, lat = options["lon"], options["lat"]
-    wanted: dict[str, Any] = {"text": [column]} if column else {"numeric": [lon, lat]}
+    wanted: dict[str, Any] = {
+        "text": [column] if column else [],
+        "numeric": [lon, lat] if size else [],
+    }
     sites = read_sites(options["sites"], options["unit"], **wanted, **files)
     if len(lacking := units.difference(sites.index)):
         raise InputError(
             f"{options['sites']} lacks {len(lacking)} unit(s): {a_few(lacking)}. Add their rows."
         )
     sites = sites.loc[units]
-    return sites[column] if column else spatial_blocks(sites[lon], sites[lat], size)
+    places = _places(sites, lon, lat)
+    if not (column or size):
+        say("Units are dealt into folds one by one. --group or --block-km keeps neighbours in one.")
+        return None, places
+    return sites[column] if column else spatial_blocks(sites[lon], sites[lat], size), places
+
+
+def _places(sites: pd.DataFrame, lon: str, lat: str) -> tuple[pd.Series, pd.Series] | None:
+    """For the map of the folds, which is left out unless every unit has degrees."""
+    spelled = {name.casefold(): name for name in sites.columns}
+    columns = [
+        spelled.get(a.casefold(), spelled.get(b))
+        for a, b in ((lon, "longitude"), (lat, "latitude"))
+    ]
+    if None in columns:
+        return None
+    east, north = (pd.to_numeric(sites[name], errors="coerce") for name in columns)
+    return (east, north) if (east.abs() <= 360).all() and (north.abs() <= 90).all() else None
 
 
 def _describe_folds(y: pd.DataFrame, folds: xr.DataArray, group: Any) -> None:

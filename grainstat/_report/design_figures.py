@@ -6,7 +6,10 @@ import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError, check_choice
-from .style import new_axes, plain
+from .._base.labels import natural_codes, per_unit, text_labels
+from .._base.types import PerUnit
+from .._data.places import positions
+from .style import SERIES, legend, new_axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,4 +64,54 @@ def plot_coverage(x: xr.DataTree, grain: str | None = None, *, ax: "Axes | None"
     if len(order) <= 25:
         ax.set_yticks(range(len(order)), map(plain, data["unit"].values[order]), fontsize=8)
     ax.set(xlabel=plain(grain), ylabel="units, the emptiest first")
+    return ax
+
+
+def plot_folds(folds: PerUnit, lon: PerUnit, lat: PerUnit, *, ax: "Axes | None" = None) -> "Axes":
+    """A map of the units, marked by fold.
+
+    Parameters
+    ----------
+    folds
+        From :func:`fold_map`, or a ladder's ``unit_fold``.
+    lon, lat
+        Decimal degrees, as Series or DataArrays over unit. They may hold further units.
+    ax
+        The matplotlib axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    InputError
+        If a unit has no coordinates.
+
+    See Also
+    --------
+    spatial_blocks : keep neighbours in one fold.
+
+    Examples
+    --------
+    >>> lon, lat = pd.Series([11.0, 11.5, 12.0]), pd.Series([47.0, 47.2, 46.9])
+    >>> len(gs.plot_folds(pd.Series([1, 2, 2]), lon, lat).collections)
+    2
+    """
+    series = [v.to_series() if isinstance(v, xr.DataArray) else v for v in (folds, lon, lat)]
+    fold, *degrees = (v.set_axis(text_labels(v.index)) for v in series)
+    units, east, north = positions(*(v.reindex(fold.index) for v in degrees))
+    codes, names = natural_codes(per_unit(fold, units, "folds"))
+    if np.ptp(east % 360) < np.ptp(east) - 1:  # across the date line
+        east = east % 360
+    ax, handles, size = new_axes(ax, 5), {}, 24 if len(units) < 800 else 9
+    for k, name in enumerate(names):
+        colour, marker = SERIES[k % len(SERIES)][0], SERIES[(k + k // len(SERIES)) % len(SERIES)][1]
+        handles[f"fold {plain(name)}"] = ax.scatter(
+            east[codes == k], north[codes == k], size, colour, marker=marker, lw=0
+        )
+    ax.set_aspect(1 / max(np.cos(np.radians(north.mean())), 0.1), adjustable="datalim")
+    ax.set(xlabel="longitude", ylabel="latitude")
+    if len(names) <= 20:
+        legend(ax, handles, columns=5)
     return ax

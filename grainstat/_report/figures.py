@@ -8,13 +8,15 @@ import xarray as xr
 
 from .._base.errors import InputError
 from .._base.types import LadderLike
-from .._inference.inputs import metric_name
+from .._inference.inputs import metric_name, scores_of
 from .._inference.levels import levels
+from .._inference.skill import skill_table
 from .._inference.variables import variable_contrast
 from .._inference.verdicts import fineness_of
 from .._ladder.checks import as_ladder
 from .._scoring.metrics import MetricLike
 from .style import BLUE, GREEN, GREY, ORANGE, SERIES, label_rows, legend, new_axes, plain
+from .words import metric_title
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -36,7 +38,7 @@ def plot_scores(
     level: float = 0.95,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Each arm's level by grain, with its "folds" interval.
+    """Each arm's level by grain, with its "folds" interval, and the level of chance.
 
     Arms share their units, so overlapping intervals do not show that two arms are alike.
 
@@ -71,7 +73,9 @@ def plot_scores(
     """
     ladder = as_ladder(ladder)
     table = levels(ladder, metric, level)
-    label = f"{plain(metric_name(ladder, metric))} ({100 * level:g}% interval)"
+    chance = float(skill_table(ladder, scores_of(ladder, metric), metric, level)["chance"].mean())
+    dashed: dict[str, Any] = {"color": GREY, "ls": "--", "lw": 1}
+    label = f"{plain(metric_title(metric_name(ladder, metric)))} ({100 * level:g}% interval)"
     table["half"], table["fineness"] = table["upper"] - table["level"], fineness_of(ladder)
     for name in ("grain", "learner"):
         table[name] = ladder[name].values if name in ladder.coords else ""
@@ -80,10 +84,12 @@ def plot_scores(
     )
     learners = table.groupby("learner", sort=False)
     if "" in grains or not 1 < len(grains) <= 12 or len(learners) > len(SERIES):
-        ax = new_axes(ax, 1.2 + 0.25 * len(table))
+        ax = new_axes(ax, 1.5 + 0.25 * len(table))
         ax.errorbar(table["level"], range(len(table)), xerr=table["half"], fmt="o", color=BLUE)
         label_rows(ax, map(plain, table.index))
         ax.set_xlabel(label)
+        if not np.isnan(chance):
+            legend(ax, {"chance": ax.axvline(chance, **dashed)})
         return ax
     ax, handles = new_axes(ax), {}
     for i, (learner, rows) in enumerate(learners):
@@ -93,6 +99,8 @@ def plot_scores(
         handles[plain(learner)] = ax.errorbar(
             dodged, rows["level"], rows["half"], color=colour, marker=marker, lw=1.2
         )
+    if not np.isnan(chance):
+        handles["chance"] = ax.axhline(chance, **dashed)
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, grains)) > 60 else {}
     ax.set_xticks(range(len(grains)), map(plain, grains), **slant)
     ax.set(xlim=(-0.5, len(grains) - 0.5), xlabel="grain, from fine to coarse", ylabel=label)
@@ -164,7 +172,7 @@ def plot_contrasts(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
             for a, b in zip(table["a"], table["b"], strict=True)
         ),
     )
-    what = plain(result["metric"].item()) if "metric" in result.coords else "accuracy"
+    what = plain(metric_title(result["metric"].item())) if "metric" in result.coords else "accuracy"
     ax.set_xlabel(f"difference in {what}{note}")
     ax.locator_params(axis="x", nbins=6)
     if "verdict" in table:
@@ -233,7 +241,7 @@ def plot_pairs(result: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
         ha="right" if few else "center",
         fontsize=9,
     )
-    ax.set(xlim=(-0.6, len(arms) - 0.4), xlabel="the row's arm against the column's")
+    ax.set(xlim=(-0.6, len(arms) - 0.4), xlabel="the row's model against the column's")
     legend(ax, handles)
     return ax
 
@@ -318,7 +326,7 @@ def plot_variables(
         )
     ax.set_xlabel("prevalence (share of units occupied)")
     ax.set_ylabel(
-        f"difference in {plain(metric_name(ladder, metric))}\n"
+        f"difference in {plain(metric_title(metric_name(ladder, metric)))}\n"
         f"{plain(a, 20)} \N{MINUS SIGN} {plain(b, 20)}",
         fontsize=9,
     )

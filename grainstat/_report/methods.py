@@ -7,16 +7,19 @@ from .._base.version import __version__
 from .._inference.intervals import INTERVALS, WIDTHS
 from .._ladder.schema import settings_of
 from .._learners import kind_of
-from .words import listed
+from .words import listed, metric_title
 
 SOURCES = {
     "Nadeau and Bengio": "Nadeau C, Bengio Y (2003). Inference for the generalization error. "
     "Machine Learning 52, 239-281.",
     "Bates et al.": "Bates S, Hastie T, Tibshirani R (2024). Cross-validation: what does it "
     "estimate and how well does it do it? Journal of the American Statistical Association "
-    "119(546).",
+    "119(546), 1434-1445.",
     "Allouche et al.": "Allouche O, Tsoar A, Kadmon R (2006). Assessing the accuracy of "
-    "species distribution models. Journal of Applied Ecology 43, 1223-1232.",
+    "species distribution models: prevalence, kappa and the true skill statistic (TSS). Journal "
+    "of Applied Ecology 43, 1223-1232.",
+    "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics 6, 65-70.",
 }
 
 
@@ -28,7 +31,7 @@ def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
     for arm in arms.values():
         if "candidates" in arm:
             sentences.append(
-                f"For the selected arm, one of {', '.join(arm['candidates'])} was chosen inside "
+                f"For the selected model, one of {', '.join(arm['candidates'])} was chosen inside "
                 f"each training set by the rule '{arm['choose']}' on {arm['n_inner']} inner folds."
             )
     fitted = {
@@ -61,7 +64,7 @@ def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
 
 
 def methods(
-    ladder: xr.Dataset, metric: str, comparison: xr.Dataset | None
+    ladder: xr.Dataset, metric: str, comparison: xr.Dataset | None, tested: bool
 ) -> tuple[str, list[str]]:
     """The paragraph, and its references."""
     settings, sizes, (sentences, works) = settings_of(ladder), ladder.sizes, _fitting(ladder)
@@ -73,22 +76,28 @@ def methods(
             design += f", keeping {n_groups:,} groups whole"
     cited = " (the true skill statistic; Allouche et al. 2006)" * metric.startswith("tss")
     sentences.append(
-        f"{design}. The metric, {metric}{cited}, was taken within each fold, and averaged over "
+        f"{design}. The metric, {metric_title(metric)}{cited}, was taken within each fold, "
+        "and averaged over "
         "folds and then over species."
     )
+    if tested:
+        sentences.append(
+            "Each model was tested against chance by Student's t across folds, with the variance "
+            "correction of Nadeau and Bengio (2003), allowing for the number of models (Holm 1979)."
+        )
     if comparison is not None:
         how = INTERVALS[comparison["interval"].values[0]].method.format(
             repeats=sizes.get("repeat"), width=WIDTHS.get(settings.get("width", ""), "")
         )
         n_pairs = int(comparison["interval_p"].count())
         sentences.append(
-            "Arms were compared on the cells that both scored, with "
+            "Models were compared on the species and folds that both scored, with "
             f"{100 * comparison.attrs['level']:g}% intervals from "
             f"{how}{f', Bonferroni-adjusted for {n_pairs} pairs' * (n_pairs > 1)}."
         )
         if margin := comparison.attrs.get("margin"):
             sentences.append(
-                f"Arms were called equivalent if the interval lay within {margin:g} of zero."
+                f"Models were called equivalent if the interval lay within {margin:g} of zero."
             )
     version = ladder.attrs.get("grainstat_version", __version__)
     text = " ".join([*sentences, f"The analysis used grainstat {version}."])

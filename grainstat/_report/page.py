@@ -1,27 +1,37 @@
 """The report: one self-contained page."""
 
-import base64
-import io
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.types import LadderLike, PathOrURL
+from .._base.errors import GrainstatWarning, InputError
+from .._base.types import FeatureSets, LadderLike, PathOrURL, PerUnit
 from .._inference.inflation import implied_skill, tss_inflation
 from .._inference.inputs import scores_of
 from .._inference.intervals import best_interval
 from .._inference.levels import levels
 from .._inference.verdicts import compare_arms
+from .._ladder.cautions import caution_of_constant
 from .._ladder.checks import as_ladder
+from .._ladder.constant import constant_cells
 from .._ladder.schema import scores_presence
 from .._scoring.metrics import MetricLike
 from . import figures, words
-from .tables import CONTRAST_COLUMNS, arm_table, contrast_frame, readable
+from .coverage import binned_records, has_gaps, spread_of_coverage
+from .design_figures import plot_coverage, plot_folds
+from .html import png, write_html
+from .methods import methods
+from .skill import arm_summary, recommended_arm
+from .tables import arm_table, difference_table, readable, species_table, write_csv
+from .verdict import verdict
 
-INFLATION_SPECIES = 300
+# TSS inflation is simulated for as many species as make this many observations.
+INFLATION_OBSERVATIONS = 60_000
+MOST_SPECIES_SHOWN = 1000
 
 
 def report(
@@ -32,8 +42,10 @@ def report(
     interval: str | None = None,
     margin: float | None = None,
     level: float = 0.95,
-    x: xr.DataTree | None = None,
+    x: FeatureSets | None = None,
     notes: Sequence[str] = (),
+    lon: PerUnit | None = None,
+    lat: PerUnit | None = None,
 ) -> Path:
     """Write a page with the verdict, figures, tables, omissions and a methods paragraph.
 
@@ -42,7 +54,8 @@ def report(
     ladder
         Any ladder.
     path
-        The HTML file to write. It needs no other file and no network.
+        The HTML file to write. It needs no other file and no network. The table by species is
+        also written beside it: for ``report.html``, as ``report-species.csv``.
     metric, margin, level
         As in :func:`compare_arms`.
     interval
@@ -51,6 +64,8 @@ def report(
         The :func:`grain_matrix` result, to show logger coverage.
     notes
         Further sentences on what was left out.
+    lon, lat
+        The units' decimal degrees, to map the folds.
 
     Returns
     -------
@@ -76,7 +91,14 @@ def report(
         comparison = compare_arms(
             ladder, metric=metric, interval=interval, margin=margin, level=level
         ).compute()
-    return write_page(ladder, comparison, path, metric, level, x, notes)
+    if (lon is None) != (lat is None):
+        raise InputError("The map of the folds needs both lon and lat.")
+    places = None if lon is None or lat is None else (lon, lat)
+    return write_page(ladder, comparison, path, metric, level, x, notes, places)
+
+
+def species_csv(page: PathOrURL) -> Path:
+    return Path(page).with_name(f"{Path(page).stem}-species.csv")
 
 
 def write_page(
@@ -85,104 +107,97 @@ def write_page(
     path: PathOrURL,
     metric: MetricLike | None,
     level: float,
-    x: xr.DataTree | None,
+    x: FeatureSets | None,
     notes: Sequence[str],
+    places: tuple[PerUnit, PerUnit] | None = None,
 ) -> Path:
-    import jinja2
-
-    scores = scores_of(ladder, metric).compute()
+    scores, records = scores_of(ladder, metric).compute(), binned_records(x)
     name = str(scores.name)
     ladder = ladder.assign({name: scores})
-    paragraph, references = words.methods(ladder, name, comparison)
-    content: dict[str, Any] = {
-        "verdict": [
-            f"There is one arm, with a mean {name} of {levels(ladder, name)['level'].iloc[0]:.3f}."
-        ],
-        "figures": _figures(ladder, comparison, name, level, x),
-        "arms": readable(arm_table(ladder, comparison)),
+    summary = arm_summary(ladder, comparison, name, level)
+    constant = constant_cells(ladder, scores).compute() if "prediction" in ladder else None
+    caution = [] if constant is None else caution_of_constant(ladder, scores, constant)
+    species = species_table(ladder, scores, constant)
+    paragraph, references = methods(ladder, name, comparison, summary.attrs["tested"])
+    drawn = _score_figures(ladder, summary, name, level)
+    if has_gaps(records):  # otherwise it is one block of colour
+        drawn["coverage"] = png(plot_coverage, xr.DataTree.from_dict(records))
+    if places is not None and "unit_fold" in ladder.coords:
+        drawn["folds"] = png(plot_folds, ladder["unit_fold"], *places)
+    content: dict[str, object] = {
+        "verdict": verdict(summary),
+        "cautions": ["".join(map(str, caution))] * bool(caution),
+        "metric_meaning": words.metric_meaning(name, scores.attrs["greater_is_better"]),
+        "figures": drawn,
+        "arms": readable(arm_table(ladder, summary)),
+        "species": _species_shown(species),
+        "species_note": _species_note(len(species), species_csv(path).name),
+        "data": words.period(ladder) + ([spread_of_coverage(records)] if records else []),
         "tss": _tss_section(ladder),
         "omissions": [*notes, *words.omissions(ladder, scores)],
         "methods": paragraph,
         "references": references,
     }
     if comparison is not None:
-        frame = contrast_frame(comparison)
-        columns = [
-            *CONTRAST_COLUMNS,
-            "n_favour",
-            "n_variable",
-            *frame.columns.intersection(["auc_verdict"]),
-        ]
-        content["contrasts"] = readable(frame[columns])
-        content |= {
-            "verdict": words.verdict(comparison),
-            "meaning": words.interval_meaning(comparison),
-        }
-    loader = jinja2.PackageLoader("grainstat", "_report")
-    template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html")
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(template.render(content), encoding="utf-8")
-    return Path(path)
+        content["contrasts"] = readable(difference_table(comparison))
+        content["meaning"] = words.interval_meaning(comparison)
+    write_csv(species, species_csv(path))
+    return write_html("page.html", content, path)
 
 
-def png(draw: Callable[..., Any], *arguments: Any, **options: Any) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure, file = Figure(layout="constrained"), io.BytesIO()
-    draw(*arguments, ax=figure.add_subplot(gid=figures.RESIZABLE), **options)
-    figure.savefig(file, format="png", dpi=150)
-    return file.getvalue()
-
-
-def _figures(
-    ladder: xr.Dataset,
-    comparison: xr.Dataset | None,
-    metric: str,
-    level: float,
-    x: xr.DataTree | None,
-) -> list[tuple[str, str]]:
-    drawn = {
-        "Each arm's level. The arms share their units, so judge a difference by its own interval, "
-        "not by whether these overlap.": png(
-            figures.plot_scores, ladder, metric=metric, level=level
-        )
-    }
-    if comparison is not None:
-        drawn["Paired differences, with the verdict on the first arm of each pair."] = png(
-            figures.plot_contrasts, comparison
-        )
-        if ladder.sizes["arm"] > 2:
-            drawn["Every pair of arms, from the best down."] = png(figures.plot_pairs, comparison)
-        ranked = (
-            comparison["score"]
-            .to_series()
-            .sort_values(ascending=not comparison.attrs["greater_is_better"])
-        )
-        if "n_presence" in ladder and scores_presence(ladder):
-            caption = "The two leading arms, species by species. Any bars are not adjusted."
-            drawn[caption] = png(figures.plot_variables, ladder, *ranked.index[:2], metric=metric)
-    if x is not None and _has_gaps(x):
-        drawn["Logger coverage. Light cells are gaps."] = png(figures.plot_coverage, x)
-    return [(caption, base64.b64encode(image).decode()) for caption, image in drawn.items()]
+def _score_figures(
+    ladder: xr.Dataset, summary: xr.Dataset, metric: str, level: float
+) -> dict[str, str]:
+    drawn = {"scores": png(figures.plot_scores, ladder, metric=metric, level=level)}
+    if "contrast" not in summary.dims:
+        return drawn
+    drawn["contrasts"] = png(figures.plot_contrasts, summary)
+    if not recommended_arm(summary):  # these two would rank arms that have no skill
+        return drawn
+    if ladder.sizes["arm"] > 2:
+        drawn["pairs"] = png(figures.plot_pairs, summary)
+    if "n_presence" in ladder and scores_presence(ladder):
+        by_arm = summary["score"].to_series()
+        ranked = by_arm.sort_values(ascending=not summary.attrs["greater_is_better"])
+        drawn["species"] = png(figures.plot_variables, ladder, *ranked.index[:2], metric=metric)
+    return drawn
 
 
-def _has_gaps(x: xr.DataTree) -> bool:
-    """Otherwise the coverage figure is one block of colour."""
-    counts = [child["n_readings"] for child in x.children.values()]
-    return any((n < n.max("unit")).any() or (n == 0).any() for n in counts)
+def _species_shown(table: pd.DataFrame) -> pd.DataFrame:
+    """The poor fits of all arms are added up, to keep the table narrow."""
+    shown = table.head(MOST_SPECIES_SHOWN)
+    for heading in ("constant fits", "failed fits"):
+        if by_arm := [name for name in shown if name.startswith(f"{heading} ")]:
+            shown = shown.drop(columns=by_arm).assign(**{heading: shown[by_arm].sum(axis=1)})
+    return readable(shown)
 
 
-def _tss_section(ladder: xr.Dataset) -> dict[str, Any] | None:
+def _species_note(n_species: int, file: str) -> str:
+    first = f" These are the first {MOST_SPECIES_SHOWN:,}." * (n_species > MOST_SPECIES_SHOWN)
+    return (
+        f"The file {file} has all {n_species:,} species, with the constant and failed fits under "
+        f"each model.{first}"
+    )
+
+
+def _tss_section(ladder: xr.Dataset) -> dict[str, object] | None:
     if "tss" not in ladder or "observed" not in ladder or ladder["tss"].isnull().all():
         return None
-    step = -(-ladder.sizes["variable"] // INFLATION_SPECIES)
-    scorable = ladder["tss"].notnull().any(["arm", "fold"]).values.nonzero()[0]
-    design = ladder["observed"].isel(variable=scorable[::step]), ladder["unit_fold"]
-    table = pd.DataFrame({name: levels(ladder, name)["level"] for name in ("roc_auc", "tss")})
-    table["implied true TSS"] = implied_skill(*design, table["tss"].to_numpy()).values
+    scorable = np.flatnonzero(ladder["tss"].notnull().any(["arm", "fold"]))
+    by_presences = scorable[ladder["n_presence"].sum("fold").values[scorable].argsort()]
+    count = min(len(scorable), max(3, INFLATION_OBSERVATIONS // ladder.sizes["unit"]))
+    # Inflation follows the number of presences, so the sample is spread evenly over that.
+    sample = by_presences[((np.arange(count) + 0.5) * len(scorable) / count).astype(int)]
+    design = ladder["observed"].isel(variable=sample).compute(), ladder["unit_fold"]
+    table = pd.DataFrame(
+        {"AUC": levels(ladder, "roc_auc")["level"], "TSS": levels(ladder, "tss")["level"]}
+    )
     inflation = tss_inflation(*design, skill=(0.0, 0.3, 0.6, 0.7, 0.9)).to_dataframe().reset_index()
+    # The verdict has said already which arms lack skill.
+    with warnings.catch_warnings(action="ignore", category=GrainstatWarning):
+        table["implied true TSS"] = implied_skill(*design, table["TSS"].to_numpy()).values
     return {
-        "levels": readable(table.rename_axis("arm").reset_index()),
+        "levels": readable(table.rename_axis("model").reset_index()),
         "inflation": readable(inflation.rename(columns={"skill": "true TSS"})),
-        "species": design[0].sizes["variable"],
+        "species": count,
     }

@@ -42,13 +42,13 @@ def label_rows(ax: "Axes", names: Iterable[str]) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
-def legend(ax: "Axes", handles: dict[str, Any]) -> None:
+def legend(ax: "Axes", handles: dict[str, Any], columns: int = 4) -> None:
     ax.legend(
         handles.values(),
         handles,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=4,
+        ncols=columns,
         frameon=False,
         fontsize=9,
         columnspacing=1,

@@ -6,22 +6,67 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .._base.status import FAILED
 from .._base.types import PathOrURL
 from .._inference.levels import levels
+from .._io.atomic import replacing
 from .._ladder.schema import metric_names
+from .skill import recommended_arm
+from .words import metric_title
 
-CONTRAST_COLUMNS = ["a", "b", "difference", "lower", "upper", "p_adjusted", "verdict"]
+_HEADINGS = {
+    "a": "model",
+    "b": "against",
+    "difference": "difference",
+    "lower": "from",
+    "upper": "to",
+}
+_HEADINGS |= {"p_adjusted": "adjusted p", "verdict": "verdict", "auc_verdict": "verdict under AUC"}
 
 
-def arm_table(ladder: xr.Dataset, comparison: xr.Dataset | None) -> pd.DataFrame:
-    table = pd.DataFrame({name: levels(ladder, name)["level"] for name in metric_names(ladder)})
-    if "n_bins" in ladder.coords and ladder["n_bins"].values.all():
-        table.insert(0, "bins", ladder["n_bins"].values)
-    if comparison is not None:
-        table["may be best"] = np.where(comparison["in_best_set"], "yes", "no")
-        if "margin" in comparison.attrs:
-            table["within margin"] = np.where(comparison["within_margin"], "yes", "not shown")
-    return table.rename_axis("arm").reset_index()
+def arm_table(ladder: xr.Dataset, summary: xr.Dataset) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {metric_title(name): levels(ladder, name)["level"] for name in metric_names(ladder)}
+    )
+    if "n_bins" in ladder.coords and ladder["n_bins"].values.any():
+        table.insert(0, "bins", [n or "" for n in ladder["n_bins"].values])
+    if summary.attrs["tested"]:
+        table["beats chance"] = np.where(summary["above_chance"], "yes", "not shown")
+    if summary["share_constant"].notnull().any():
+        table["constant fits"] = [
+            f"{share:.0%}" for share in summary["share_constant"].fillna(0).values
+        ]
+    if "in_best_set" in summary and recommended_arm(summary):
+        table["may be best"] = np.where(summary["in_best_set"], "yes", "no")
+        if "margin" in summary.attrs:
+            table["within margin"] = np.where(summary["within_margin"], "yes", "not shown")
+    return table.rename_axis("model").reset_index()
+
+
+def difference_table(comparison: xr.Dataset) -> pd.DataFrame:
+    """The pairs as they are shown to people."""
+    frame = contrast_frame(comparison)
+    ahead = frame["n_favour"].astype(str) + " of " + frame["n_variable"].astype(str)
+    shown = frame[[name for name in _HEADINGS if name in frame]].rename(columns=_HEADINGS)
+    return shown.assign(**{"species ahead": ahead})
+
+
+def species_table(
+    ladder: xr.Dataset, scores: xr.DataArray, constant: xr.DataArray | None
+) -> pd.DataFrame:
+    """A row for each species: its presences and, under each arm, its score and its poor fits."""
+    columns = {"species": ladder["variable"].values}
+    if "n_presence" in ladder:
+        columns["presences"] = ladder["n_presence"].sum("fold").values
+    by_arm = {metric_title(str(scores.name)): scores.mean("fold")}
+    if constant is not None:
+        by_arm["constant fits"] = constant.sum("fold")
+    if "fit_status" in ladder:
+        by_arm["failed fits"] = (ladder["fit_status"] == FAILED).sum("fold")
+    for heading, values in by_arm.items():
+        for arm, row in zip(ladder["arm"].values, values.transpose("arm", ...).values, strict=True):
+            columns[f"{heading} {arm}"] = row
+    return pd.DataFrame(columns)
 
 
 def contrast_frame(comparison: xr.Dataset) -> pd.DataFrame:
@@ -38,7 +83,8 @@ def write_csv(frame: pd.DataFrame, path: PathOrURL) -> None:
         runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if runs else cell
 
-    frame.map(as_text).to_csv(path, index=False, encoding="utf-8-sig")
+    with replacing(path) as new:
+        frame.map(as_text).rename(columns=as_text).to_csv(new, index=False, encoding="utf-8-sig")
 
 
 def readable(frame: pd.DataFrame) -> pd.DataFrame:
@@ -49,7 +95,7 @@ def readable(frame: pd.DataFrame) -> pd.DataFrame:
             return str(value)
         if np.isnan(value):
             return "undefined"
-        if name.startswith("p_") or name.endswith("_p"):
+        if name.startswith("p_") or name.endswith(("_p", " p")):
             return "<0.001" if value < 0.001 else f"{value:.3f}"
         return f"{value:.4f}"
 

@@ -7,6 +7,20 @@ import xarray as xr
 from .._base.errors import a_few
 from .._base.status import FAILED, NOT_CONVERGED, TOO_RARE
 from .._inference.intervals import INTERVALS
+from .._ladder.schema import settings_of
+
+METRICS = {
+    "roc_auc": (
+        "AUC",
+        "AUC is how often a unit with the species is ranked above one without it: 0.5 is a guess, "
+        "and 1 is perfect.",
+    ),
+    "tss": (
+        "TSS",
+        "TSS is the share of presences found plus that of absences, minus 1: 1 is perfect, and a "
+        "guess scores above 0 because the threshold is the best one.",
+    ),
+}
 
 
 def listed(arms: Any) -> str:
@@ -15,40 +29,22 @@ def listed(arms: Any) -> str:
     )
 
 
-def verdict(comparison: xr.Dataset) -> list[str]:
-    best, metric = comparison["best"].item(), comparison["metric"].item()
-    if best == "" or comparison["lower"].isnull().all():
-        return [
-            "No verdict is possible: too few cells could be scored, or the arms do not differ "
-            "in any."
-        ]
-    arms, in_set = comparison["arm"].values, comparison["in_best_set"].values
-    score = comparison["score"].sel(arm=best).item()
-    sentences = [f"{best} comes out best, with a mean {metric} of {score:.3f}."]
-    if not in_set.all():
-        sentences.append(f"Shown to be worse than the best: {listed(arms[~in_set])}.")
-    if len(rivals := arms[in_set & (arms != best)]):
-        sentences.append(f"Not shown to be worse: {listed(rivals)}.")
-    if margin := comparison.attrs.get("margin"):
-        coarsest, within = (
-            comparison["coarsest_adequate"].item(),
-            arms[comparison["within_margin"].values],
-        )
-        if coarsest:
-            sentences.append(
-                f"The coarsest arm shown to be within {margin:g} of the best is {coarsest}."
-            )
-        else:
-            sentences.append(
-                f"Shown to be within {margin:g} of the best: {listed(within) or 'none'}."
-            )
-    elif len(rivals):
-        sentences.append("That is not evidence of being as good; set a margin to test for that.")
-    if "auc_disagrees" in comparison and (count := int(comparison["auc_disagrees"].sum())):
-        sentences.append(
-            f"AUC does not share {count} of these TSS verdicts, so treat them with care."
-        )
-    return sentences
+def metric_title(name: str) -> str:
+    return METRICS.get(name, (name,))[0]
+
+
+def metric_meaning(name: str, greater_is_better: bool) -> str:
+    direction = f"{'Higher' if greater_is_better else 'Lower'} {name} is better."
+    return METRICS.get(name, (name, direction))[1]
+
+
+def period(ladder: xr.Dataset) -> list[str]:
+    """A sentence, if the ladder knows when its readings were taken."""
+    recipes = [arm.get("recipe", {}) for arm in settings_of(ladder).get("arms", {}).values()]
+    spans = dict.fromkeys(
+        " to ".join(t[:10] for t in r["period"]) for r in recipes if "period" in r
+    )
+    return [f"The readings that were analysed run from {', and from '.join(spans)}."] * bool(spans)
 
 
 def interval_meaning(comparison: xr.Dataset) -> str:
@@ -78,12 +74,15 @@ def omissions(ladder: xr.Dataset, scores: xr.DataArray) -> list[str]:
         )
     if count := int(undefined.any("arm").sum()):
         total = ladder.sizes["variable"] * ladder.sizes["fold"]
-        notes.append(f"{count:,} of {total:,} (species, fold) cells are undefined for some arm.")
+        notes.append(
+            f"{count:,} of {total:,} pairs of a species and a fold could not be scored "
+            "under some model, as when the fold holds no presence."
+        )
     meanings = {
-        TOO_RARE: "were too rare to fit in some folds. They are predicted at their prevalence "
-        "there, which scores alike in every arm and dilutes each contrast",
+        TOO_RARE: "were too rare, or found in too few groups, to fit in some folds. They are "
+        "predicted at their prevalence there, which dilutes each difference between models",
         NOT_CONVERGED: "had a fit that did not converge, and was scored as it stood",
-        FAILED: "had a fit that failed, whose cells are left out",
+        FAILED: "had a fit that failed, whose folds are left out",
     }
     for flag, meaning in meanings.items() if "fit_status" in ladder else ():
         flagged = ((ladder["fit_status"] == flag) & (~undefined | (flag == FAILED))).any(

@@ -47,7 +47,12 @@ def test_demo_finds_the_true_grain(tmp_path):
     assert len(pd.read_csv(tmp_path / "contrasts.csv")) == 6
     page = (tmp_path / "report.html").read_text()
     assert page.count("data:image/png") == 4 and "http" not in re.sub(r'base64,[^"]*', "", page)
-    assert page.index("comes out best") < page.index("<figure>") < page.index("Nadeau")
+    assert (
+        page.index("models beat chance")
+        < page.index("comes out best")
+        < page.index("<figure>")
+        < page.index("Nadeau")
+    )
 
 
 def test_run_says_what_it_read_and_resumes(files, tmp_path):
@@ -194,3 +199,34 @@ def test_the_birds_study(tmp_path):
     assert pd.read_csv(tmp_path / "contrasts.csv")["verdict"].tolist() == ["better"]
     assert gs.load(tmp_path / "ladder.zarr")["fit_status"].max() == 1
     assert "Logger coverage" in (tmp_path / "report.html").read_text()
+
+
+def test_learners_and_the_penalty_are_chosen_by_flags(files, tmp_path):
+    said = call(
+        *files,
+        "--learner",
+        "elasticnet",
+        "--learner",
+        "forest",
+        "--penalty",
+        "min",
+        "--metric",
+        "brier",
+        "--min-presences",
+        3,
+    )
+    ladder = gs.load(tmp_path / "out" / "ladder.zarr")
+    assert ladder["arm"].values.tolist() == [WEEK, "week|forest", MONTH, "month|forest"]
+    assert '"s": "min"' in ladder.attrs["settings"] and said.count("--no-balance") == 1
+    assert "not min, 1se or a positive" in call(*files, "--penalty", "least", code=2)
+
+
+def test_shuffled_species_get_no_winner(files, tmp_path):
+    species = pd.read_csv(tmp_path / "species.csv", index_col=0)
+    species.sample(frac=1, random_state=0).set_axis(species.index).to_csv(tmp_path / "species.csv")
+    said = call(*files, "--margin", 0.5, "--sites", tmp_path / "sites.csv")
+    page = (tmp_path / "out" / "report.html").read_text()
+    for text in (said, page):
+        assert "Nothing beats chance" in text and "comes out best" not in text
+        assert "coarsest" not in text
+    assert said.count("--penalty min") == 1 and "The units by fold" in page
