@@ -13,6 +13,7 @@ from .constant import constant_cells
 from .schema import metric_names, settings_of
 
 MANY_CONSTANT = 0.1
+FEW_PRESENCES = 10
 FEWEST_UNITS_FOR_R2 = 20
 
 
@@ -76,19 +77,24 @@ def caution_of_constant(
     more = f" and in {len(shares) - 5} more arms" * (len(shares) > 5)
     parts: list[MessagePart] = [
         "Many fits predict the same value for every held-out unit, which scores as chance and "
-        f"can hide or reverse a difference between arms: {', '.join(shares[:5])}{more}."
+        f"can hide or reverse a difference between models: {', '.join(shares[:5])}{more}."
     ]
-    rare = int((constant & (ladder["fit_status"] == TOO_RARE)).sum(cell).values[many].sum())
+    unfitted = (constant & (ladder["fit_status"] == TOO_RARE)).isel(arm=many).sum(["arm", "fold"])
+    rare, few = int(unfitted.sum()), ladder["n_presence"].sum("fold") < FEW_PRESENCES
     remedies = {kind_of(s).remedy_for_constant(s) for arm in arms for s in learners[arm]} - {""}
     if rare < counts[many].sum():
         parts += [f" {remedy}" for remedy in sorted(remedies)]
     if rare:
-        parts += [
-            f" In {rare:,} of them the species was too rare to fit, or found in too few groups; "
-            "leave such species out with ",
-            Option("min_presences", 10),
-            " (gs.drop_rare in Python).",
+        parts.append(
+            f" In {rare:,} of them the species had too few presences or absences to fit, or was "
+            "found in too few groups: leave such species out"
+        )
+        by_option: list[MessagePart] = [
+            ", as with ",
+            Option("min_presences", FEW_PRESENCES),
+            " (gs.drop_rare).",
         ]
+        parts += by_option if unfitted[few].any() else ["."]
     if len(parts) == 1:
         parts.append(" These features may say little about those species: try other ones.")
     return parts

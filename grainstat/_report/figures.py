@@ -91,7 +91,7 @@ def plot_scores(
         if not np.isnan(chance):
             legend(ax, {"chance": ax.axvline(chance, **dashed)})
         return ax
-    ax, handles = new_axes(ax), {}
+    ax, handles = new_axes(ax), dict[str, object]()
     for i, (learner, rows) in enumerate(learners):
         rows = rows.assign(x=rows["grain"].map(grains.index)).sort_values("x")
         dodged = rows["x"] + 0.08 * (i - (len(learners) - 1) / 2)

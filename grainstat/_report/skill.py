@@ -53,9 +53,10 @@ def against_chance(summary: xr.Dataset) -> str:
             "the rarest species."
         )
     if above.all():
-        subject = "The model beats" if len(arms) == 1 else f"All {len(arms)} models beat"
-        return f"{subject} chance ({chance})."
+        subject = {1: "The model beats", 2: "Both models beat"}.get(len(arms))
+        subject = subject or f"All {len(arms)} models beat"
+        return f"{subject} chance (a guess scores {chance})."
     return (
         f"{above.sum()} of the {len(arms)} models beat{'s' * int(above.sum() == 1)} chance "
-        f"({chance}). Not shown to beat it: {listed(arms[~above])}."
+        f"(a guess scores {chance}). Not shown to beat it: {listed(arms[~above])}."
     )

@@ -79,7 +79,8 @@ def omissions(ladder: xr.Dataset, scores: xr.DataArray) -> list[str]:
             "under some model, as when the fold holds no presence."
         )
     meanings = {
-        TOO_RARE: "were too rare, or found in too few groups, to fit in some folds. They are "
+        TOO_RARE: "had too few presences or absences, or lay in too few groups, to fit in some "
+        "folds. They are "
         "predicted at their prevalence there, which dilutes each difference between models",
         NOT_CONVERGED: "had a fit that did not converge, and was scored as it stood",
         FAILED: "had a fit that failed, whose folds are left out",
