@@ -11,6 +11,7 @@ from .._inference.inputs import arm_positions, metric_name, scores_of
 from .._inference.intervals import INTERVALS, best_interval
 from .._inference.mcnemar_arms import CLUSTERED, INDEPENDENT, mcnemar_test
 from .._inference.verdicts import compare_arms
+from .._io import biomod
 from .._io.arrays import is_array_file
 from .._io.results import read_predictions, read_scores
 from .._io.sites import read_sites
@@ -30,6 +31,12 @@ level_option = click.option(
     default=0.95,
     show_default=True,
     help="The confidence level.",
+)
+runs_option = click.option(
+    "--runs",
+    multiple=True,
+    metavar="[SPECIES=]FILE",
+    help="biomod2's TRUE/FALSE table of runs, from get_calib_lines().",
 )
 csv_option = click.option("--csv", type=FILE, help="Write the full table to this file.")
 
@@ -53,6 +60,13 @@ csv_option = click.option("--csv", type=FILE, help="Write the full table to this
     type=float,
     help="For random splits or numbered runs: the share of units that each tested on, as 0.2.",
 )
+@runs_option
+@click.option(
+    "--species",
+    multiple=True,
+    metavar="[SPECIES=]FILE",
+    help="The observations for biomod2's predictions, a row for each point.",
+)
 @csv_option
 @click.option("--report", type=FILE, help="Write an HTML report to this file.")
 @file_options
@@ -60,7 +74,7 @@ def compare(ladder_or_scores: str, arms: tuple[str, ...], **options: Any) -> Non
     """Compare arm A with arm B, or all arms if none are named.
 
     Reads a saved ladder, netCDF, a table of cell scores, or a table of predictions with the
-    columns observed and fold.
+    columns observed and fold; or biomod2's evaluations or predictions.
     """
     ladder = as_ladder(_scores(ladder_or_scores, options))
     if arms:
@@ -78,24 +92,44 @@ def compare(ladder_or_scores: str, arms: tuple[str, ...], **options: Any) -> Non
         write_page(ladder, comparison, options["report"], metric, options["level"], None, ())
 
 
+def _by_species(given: tuple[str, ...]) -> biomod.BySpecies | None:
+    if len(given) == 1 and ("=" not in given[0] or Path(given[0]).exists()):
+        return given[0]
+    named = dict(item.partition("=")[::2] for item in given)
+    if len(named) < len(given) or not all(named.values()):
+        raise InputError("Give one file, or SPECIES=FILE once for each species.")
+    return named or None
+
+
+def _holds_predictions(path: str, files: dict[str, Any]) -> bool:
+    if is_array_file(path):
+        return False
+    table = read_table(path, FileOptions(**files))
+    return bool(table.find("observed", "truth")) or biomod.holds_predictions(table)
+
+
 def _scores(path: str, options: dict[str, Any]) -> xr.Dataset:
-    files = file_settings(options)
-    if is_array_file(path) or not read_table(path, FileOptions(**files)).find("observed", "truth"):
-        data = read_scores(
-            path,
-            greater_is_better=options["greater_is_better"],
-            held_out=options["held_out"],
-            **files,
-        )
-        if "fold" in data.dims or "prediction" not in data:
-            return data
+    files, runs = file_settings(options), _by_species(options["runs"])
+    if options["species"] or _holds_predictions(path, files):
+        data = read_predictions(path, runs=runs, species=_by_species(options["species"]), **files)
     else:
-        data = read_predictions(path, **files)
+        stated = {name: options[name] for name in ("greater_is_better", "held_out")}
+        data = read_scores(path, runs=runs, **stated, **files)
+        if "prediction" not in data or (
+            "fold" in data.dims and "fold" not in data["prediction"].dims
+        ):
+            return data
+    if runs is not None and "observed" not in data:
+        raise InputError(
+            f"{path} holds no observations. Save write.csv(get_formal_data(model, 'resp.var'), "
+            "...) and name it with --species."
+        )
     folds = next((data[n] for n in ("unit_fold", "fold") if n in data), None)
     if folds is None or "observed" not in data:
         raise InputError(f"{path} holds predictions, so it also needs 'observed' and 'fold'.")
     metrics = options["metric"] or ("roc_auc", "tss")
-    ladder = score_predictions(data["prediction"], data["observed"], folds, metrics=metrics)
+    by_unit = None if "fold" in data.dims else folds
+    ladder = score_predictions(data["prediction"], data["observed"], by_unit, metrics=metrics)
     return with_held_out(ladder, options["held_out"])
 
 
@@ -120,6 +154,7 @@ def _scores(path: str, options: dict[str, Any]) -> xr.Dataset:
 )
 @click.option("--unit", help="The column that names units.")
 @click.option("--species", help="A species table, if PREDICTIONS has no observed column.")
+@runs_option
 @click.option("--sites", help="A table with a row for each unit.")
 @click.option("--group", help="The column of --sites to cluster by.")
 @level_option
@@ -131,11 +166,12 @@ def mcnemar(predictions: str, a: str, b: str, **options: Any) -> None:
     Reads a saved ladder, netCDF, or a table of predictions.
     """
     files, unit, cluster = file_settings(options), options["unit"], None
-    data = read_predictions(predictions, unit, **files)
+    runs, species = _by_species(options["runs"]), options["species"]
+    data = read_predictions(
+        predictions, unit, runs=runs, species=species if runs else None, **files
+    )
     observed = (
-        read_species(options["species"], unit, **files)
-        if options["species"]
-        else data.get("observed")
+        read_species(species, unit, **files) if species and not runs else data.get("observed")
     )
     if observed is None:
         raise InputError(f"{predictions} has no column 'observed'. Add one, or pass --species.")

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, parts_of
+from .._base.errors import InputError, Option, parts_of
 from .._base.labels import natural_codes
 from .._base.types import PathOrURL
-from .._ladder.design import fold_labels, split_columns, with_held_out
+from .._ladder.design import design_of, fold_labels, split_columns, with_held_out
 from .._ladder.tables import from_long, ladder_from_scores
 from .._scoring.metrics import BUILT_IN, built_in_name
+from . import biomod
 from .arrays import is_array_file, open_arrays
 from .cells import BLANKS, distinct_text, labels, numbers, without_remarks
 from .species import PRESENCE_WORDS, UNIT_NAMES, VARIABLE_NAMES
@@ -38,6 +39,7 @@ def read_scores(
     *,
     greater_is_better: bool | None = None,
     held_out: float | None = None,
+    runs: biomod.BySpecies | None = None,
     **options: Unpack[FileKeywords],
 ) -> xr.Dataset:
     """Read a saved ladder, or cell scores made elsewhere.
@@ -47,11 +49,14 @@ def read_scores(
     path
         netCDF or zarr with scores over (arm, variable, fold); or a table with the columns arm (or
         model), variable (or species) and fold, and a column for each metric, or the two columns
-        metric and score. Without an arm column, each further column is an arm.
+        metric and score. Without an arm column, each further column is an arm. Or biomod2's
+        ``get_evaluations()``, of which the validation values are read.
     greater_is_better
         The direction of metrics that are not built in.
     held_out
         As in :func:`ladder_from_scores`, which also says how repeats are read.
+    runs
+        biomod2's ``get_calib_lines()``, in place of `held_out`: a file, or a dict by species.
     **options
         As in :func:`read_readings`.
 
@@ -76,12 +81,23 @@ def read_scores(
     array([[[0.75]]])
     """
     if is_array_file(path):
+        _only_for_biomod(path, runs=runs)
         data = _arrays(path)
         for name, scores in data.data_vars.items():
             if greater_is_better is not None and name not in BUILT_IN:
                 scores.attrs.setdefault("greater_is_better", int(greater_is_better))
         return with_held_out(data, held_out)
     table = read_table(path, FileOptions(**options), ["fold"])
+    if biomod.holds_evaluations(table):
+        long = biomod.evaluations(table)
+        if runs is not None:
+            long["held_out"] = biomod.held_out_shares(long, runs, table.options)
+        stated = (
+            {} if greater_is_better is None else dict.fromkeys(long["metric"], greater_is_better)
+        )
+        known = stated | biomod.DIRECTIONS
+        return _naming(table, ladder_from_scores, long, greater_is_better=known, held_out=held_out)
+    _only_for_biomod(path, runs=runs)
     keys = {"variable": table.need(None, *VARIABLE_NAMES, "task id")}
     splits = split_columns(table.frame.columns) or [table.find("id") or table.need(None, "fold")]
     keys |= _present(
@@ -114,6 +130,12 @@ def read_scores(
     )
 
 
+def _only_for_biomod(path: PathOrURL, **given: biomod.BySpecies | None) -> None:
+    for name, value in given.items():
+        if value is not None:
+            raise InputError(Option(name), f" goes with biomod2's tables, and {path} is not one.")
+
+
 def _folds(table: Table, columns: list[str]) -> np.ndarray:
     return fold_labels(pd.DataFrame({name: np.asarray(labels(table, name)) for name in columns}))
 
@@ -140,7 +162,12 @@ def _naming(
 
 
 def read_predictions(
-    path: PathOrURL, unit: str | None = None, **options: Unpack[FileKeywords]
+    path: PathOrURL,
+    unit: str | None = None,
+    *,
+    runs: biomod.BySpecies | None = None,
+    species: biomod.BySpecies | None = None,
+    **options: Unpack[FileKeywords],
 ) -> xr.Dataset:
     """Read a saved ladder, or held-out predictions made elsewhere.
 
@@ -149,9 +176,13 @@ def read_predictions(
     path
         netCDF or zarr with ``prediction`` over (arm, variable, unit); or a table with the columns
         arm (or model), unit, variable (or species) and prediction, and perhaps observed, fold and
-        group. Without an arm column, each further column is an arm.
+        group. Without an arm column, each further column is an arm. Or biomod2's
+        ``get_predictions()``, of which those for held-out points are read, as probabilities.
     unit
         The column of units, unless it has a usual name such as unit, site or plot.
+    runs, species
+        For biomod2, its ``get_calib_lines()`` and its observations, with a row for each point.
+        Each is a file, or a dict of files by species.
     **options
         As in :func:`read_readings`.
 
@@ -159,6 +190,7 @@ def read_predictions(
     -------
     xarray.Dataset
         ``prediction``; and ``observed``, ``unit_fold`` and ``group`` if the file holds them.
+        With repeats or random splits, ``prediction`` has a dimension fold, and no ``unit_fold``.
 
     Raises
     ------
@@ -177,18 +209,27 @@ def read_predictions(
     array([0.9, 0.6])
     """
     if is_array_file(path):
+        _only_for_biomod(path, runs=runs, species=species)
         data = _arrays(path)
         if "prediction" not in data:
             raise InputError(f"{path} holds no variable called 'prediction'. Rename the right one.")
         return data
     table = read_table(path, FileOptions(**options))
+    if biomod.holds_predictions(table):
+        return _as_arrays(biomod.held_out_predictions(table, runs, species), table)
+    _only_for_biomod(path, runs=runs, species=species)
+    return _as_arrays(_long_predictions(table, unit), table)
+
+
+def _long_predictions(table: Table, unit: str | None) -> pd.DataFrame:
     keys = {"unit": table.need("unit", unit, *UNIT_NAMES)}
-    keys |= _present(
-        table, variable=VARIABLE_NAMES, arm=ARM_NAMES, unit_fold=("fold",), group=("group",)
-    )
+    splits = [name for name in split_columns(table.frame.columns) if name != keys["unit"]]
+    keys |= _present(table, variable=VARIABLE_NAMES, arm=ARM_NAMES, group=("group",))
     long = pd.DataFrame(
         {"variable": "y", **{key: np.asarray(labels(table, c)) for key, c in keys.items()}}
     )
+    if splits:
+        long["fold"] = _folds(table, splits)
     if observed := table.find("observed", "truth"):
         long["observed"] = _classes_or_numbers(table, observed, None)
     as_text = "observed" in long and long["observed"].dtype.kind != "f"
@@ -197,11 +238,34 @@ def read_predictions(
             table, table.need(None, "prediction", "predicted"), as_text
         )
     else:
-        rest = [c for c in table.frame.columns if c and c not in (*keys.values(), observed)]
+        rest = [
+            c for c in table.frame.columns if c and c not in (*keys.values(), *splits, observed)
+        ]
         long = _by_arm(
             long, {c: _classes_or_numbers(table, c, as_text) for c in rest}, "prediction", table
         )
-    data = _naming(table, from_long, long, ("arm", "variable", "unit"), ["prediction"])
+    return long
+
+
+def _overlapping(long: pd.DataFrame) -> bool:
+    """Whether the folds are repeats or random splits, rather than one fold for each unit."""
+    if "fold" not in long:
+        return False
+    design, shared = design_of(long["fold"].unique()), long.groupby("unit")["fold"].nunique() > 1
+    if "held_out" in long:
+        return shared.any() or not np.isclose(long.groupby("fold")["held_out"].first().sum(), 1)
+    return shared.any() and (design.needs_share or design.n_repeats > 1)
+
+
+def _as_arrays(long: pd.DataFrame, table: Table) -> xr.Dataset:
+    if _overlapping(long):
+        data = _naming(table, from_long, long, ("arm", "variable", "fold", "unit"), ["prediction"])
+        if "held_out" in long:
+            shares = long.groupby("fold")["held_out"].first()[data["fold"].values]
+            data = with_held_out(data, shares.to_numpy())
+    else:
+        long = long.rename(columns={"fold": "unit_fold"})
+        data = _naming(table, from_long, long, ("arm", "variable", "unit"), ["prediction"])
     for name, dims in (
         ("observed", ["variable", "unit"]),
         ("unit_fold", ["unit"]),

@@ -21,11 +21,16 @@ from .cautions import warn_of_misleading_metrics
 from .checks import warn_of_bad_fits
 from .design import design_of
 from .schema import CELL, assemble
+from .splits import score_splits
 from .tables import arm_infos, from_long
 
 
 def score_predictions(
-    prediction: Predictions, y: Response, folds: PerUnit, *, metrics: Metrics = ("roc_auc", "tss")
+    prediction: Predictions,
+    y: Response,
+    folds: PerUnit | None,
+    *,
+    metrics: Metrics = ("roc_auc", "tss"),
 ) -> xr.Dataset:
     """Turn held-out predictions made elsewhere into a ladder.
 
@@ -38,7 +43,9 @@ def score_predictions(
         The observations. If they and the predictions are dask-backed they stay so, and their
         values are checked when they are computed.
     folds
-        The fold in which each unit was held out, as a Series or DataArray over unit.
+        The fold in which each unit was held out, as a Series or DataArray over unit. For repeats
+        or random splits pass None, and give `prediction` a dimension fold too, with NaN where the
+        unit was not held out. That ladder keeps scores only.
     metrics
         Names, functions of (y, p), or results of :func:`metric`. The first is the primary one.
 
@@ -64,6 +71,8 @@ def score_predictions(
     >>> gs.score_predictions(made, y, pd.Series([1, 1, 2, 2]))["roc_auc"].values
     array([[[1., 0.]]])
     """
+    if folds is None and isinstance(prediction, xr.DataArray) and "fold" in prediction.dims:
+        return score_splits(prediction, as_response(y), as_metrics(metrics))
     if folds is None:
         raise InputError("Pass the folds that these predictions were held out in.")
     response, scorers = as_response(y, lazy=True), as_metrics(metrics)
