@@ -16,6 +16,7 @@ from ._inference.mcnemar_arms import mcnemar_test
 from ._inference.nested import nested_cv
 from ._inference.variables import variable_contrast
 from ._inference.verdicts import compare_arms
+from ._io.loggers import read_loggers
 from ._io.readings import read_readings
 from ._io.results import read_predictions, read_scores
 from ._io.sites import read_sites
@@ -85,6 +86,7 @@ __all__ = [
     "plot_variables",
     "poisson_deviance",
     "r2",
+    "read_loggers",
     "read_predictions",
     "read_readings",
     "read_scores",

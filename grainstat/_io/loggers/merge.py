@@ -1,0 +1,107 @@
+"""Downloads joined into each unit's record, and the records into one table."""
+
+from concurrent.futures import Executor
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+
+from ..._base.errors import InputError
+from .download import Download
+
+# Exports round to two decimals or more, so one in °F differs a little from its twin in °C.
+_ROUNDING = {"°C": 0.011, "lux": 0.6}
+
+
+def _moment(ticks: int) -> str:
+    return f"{pd.Timestamp(ticks, unit='us'):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def unit_record(unit: str, pieces: list[Download]) -> list[Download]:
+    """Pieces that follow one another, with each time once."""
+    pieces = sorted(pieces, key=lambda piece: piece.times[0])
+    if all(a.times[-1] < b.times[0] for a, b in pairwise(pieces)) and all(
+        (piece.times[1:] > piece.times[:-1]).all() for piece in pieces
+    ):
+        return pieces
+    _refuse_twins(unit, pieces)
+    times = np.sort(np.concatenate([piece.times for piece in pieces]), kind="stable")
+    times = times[np.r_[True, times[1:] != times[:-1]]]
+    joined = Download(unit, pieces[0].serial, times, {}, {})
+    pieces.sort(key=lambda piece: len(piece.converted))  # the first value stands
+    places = [_places(times, piece.times) for piece in pieces]
+    for name in dict.fromkeys(name for piece in pieces for name in piece.channels):
+        holders = [(p, at) for p, at in zip(pieces, places, strict=True) if name in p.channels]
+        joined.channels[name] = _channel(name, len(times), holders)
+    return [joined]
+
+
+def _places(times: np.ndarray, own: np.ndarray) -> slice | np.ndarray:
+    first = int(np.searchsorted(times, own[0]))
+    run = slice(first, first + len(own))
+    return run if np.array_equal(times[run], own) else np.searchsorted(times, own)
+
+
+def _channel(
+    name: str, size: int, holders: list[tuple[Download, slice | np.ndarray]]
+) -> np.ndarray:
+    merged = np.full(size, np.nan, np.result_type(*(p.channels[name] for p, _ in holders)))
+    for piece, at in reversed(holders):
+        values = piece.channels[name]
+        if isinstance(at, slice):
+            np.copyto(merged[at], values, where=~np.isnan(values))
+        else:
+            merged[at[~np.isnan(values)]] = values[~np.isnan(values)]
+    converted = any(name in piece.converted for piece, _ in holders)
+    slack = _ROUNDING[holders[0][0].measures[name]] if converted else 0
+    for piece, at in holders:
+        differs = np.abs(merged[at] - piece.channels[name]) > slack
+        if differs.any():
+            row = differs.argmax()
+            time, kept = piece.times[row], merged[at][row]
+            other = next(p for p, _ in holders if kept in p.channels[name][p.times == time])
+            where = piece.where if other is piece else f"{other.where} and {piece.where}"
+            raise InputError(
+                f"{where}: two readings of logger {piece.serial} disagree at {_moment(time)}, "
+                f"where {name} is {kept:g} and {piece.channels[name][row]:g} ({differs.sum()} "
+                "such times). Check the serial numbers and offsets from UTC, or remove the wrong "
+                "readings."
+            )
+    return merged
+
+
+def _refuse_twins(unit: str, pieces: list[Download]) -> None:
+    for one, other in combinations(pieces, 2):
+        shared = [name for name in one.channels if name in other.channels]
+        if one.serial != other.serial and shared and other.times[0] <= one.times[-1]:
+            raise InputError(
+                f"The loggers {one.serial} and {other.serial} both record {shared[0]} at {unit!r} "
+                f"from {_moment(other.times[0])}. End one deployment where the other starts, or "
+                "give each logger a unit of its own."
+            )
+
+
+def long_table(
+    records: dict[str, list[Download]], names: list[str], pool: Executor
+) -> pd.DataFrame:
+    """Empties the records column by column, so that little is held twice."""
+    pieces = [piece for record in records.values() for piece in record]
+    bounds = np.cumsum([0, *(len(piece.times) for piece in pieces)])
+
+    def column(name: str | None) -> np.ndarray:
+        filled = np.empty(bounds[-1], np.float64 if name else np.int64)
+
+        def fill(at: int) -> None:
+            values = pieces[at].channels.pop(name, np.nan) if name else pieces[at].times
+            filled[bounds[at] : bounds[at + 1]] = values
+
+        list(pool.map(fill, range(len(pieces))))
+        return filled
+
+    sizes = [sum(len(piece.times) for piece in record) for record in records.values()]
+    units = pd.Categorical(list(records), list(records))
+    times = pd.DatetimeIndex(column(None), dtype="datetime64[us, UTC]", copy=False)
+    for piece in pieces:
+        piece.times = np.empty(0, np.int64)
+    channels = {name: column(name) for name in names}
+    return pd.DataFrame({"unit": units.repeat(sizes), "time": times.array, **channels}, copy=False)

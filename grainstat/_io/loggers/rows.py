@@ -1,0 +1,107 @@
+"""An export's rows as columns: pyarrow reads a regular file, and an irregular one goes by line."""
+
+import csv
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from ..._base.errors import InputError
+from ..cells import numbers
+from ..tables import FileOptions, Table
+from .layout import CELSIUS, FAHRENHEIT, NUMBER, Layout, cells
+
+Columns = tuple[list[pa.Array], dict[int, np.ndarray]]  # the times' text; numbers by position
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
+_WORDS = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf, "logged": np.nan}
+
+
+def body_of(text: bytes, layout: Layout) -> tuple[slice, bool]:
+    """Where the whole rows are, and whether a last one was cut off."""
+    start, end = 0, len(text)
+    while text[start : start + 1] in (b"\r", b"\n"):
+        start += 1
+    for _, line in zip(range(layout.header_lines), _LINE.finditer(text, start), strict=False):
+        start = line.end()
+    while end > start and text[end - 1] in b"\r\n\0\x1a ":
+        end -= 1
+    tail = text[max(start, end - 2**13) : end].splitlines()[-12:]
+    if not tail:
+        return slice(0, 0), False
+    *before, last = (cells(line.decode(errors="replace"), layout.separator) for line in tail)
+    needed = max(sensor.column for sensor in layout.sensors) + 1
+    if text[end:].lstrip(b" ")[:1] in (b"\r", b"\n"):
+        cut = len(last) < (layout.time_columns[-1] + 2 if layout.has_events else needed)
+    else:
+        cut = len(last) < needed or (len(last) == needed and _stops_short(last, before[1:]))
+    return slice(start, end - len(tail[-1]) if cut else end), cut
+
+
+def _stops_short(last: list[str], before: list[list[str]]) -> bool:
+    """Whether a last reading has fewer fields or decimals after it than all those above."""
+    above = [row for row in before if len(row) >= len(last) and row[len(last) - 1]]
+    if above and all(len(row) > len(last) for row in above):
+        return True
+    ends = [row[len(last) - 1] for row in [*above, last]]
+    *usual, own = (len(re.sub(r"^[^.,]*[.,]?", "", end)) for end in ends)
+    return last[-1] == "-" or (len(usual) > 2 and len(set(usual)) == 1 and own < usual[0])
+
+
+def read_columns(text: bytes, body: slice, layout: Layout, where: str) -> Columns:
+    try:
+        return _regular(text, body, layout)
+    except pa.ArrowInvalid:
+        return _by_line(text, body, layout, where)
+
+
+def _regular(text: bytes, body: slice, layout: Layout) -> Columns:
+    types = {str(at): pa.string() for at in layout.time_columns}
+    types |= {str(sensor.column): pa.float64() for sensor in layout.sensors}
+    commas = layout.separator != "," and text.find(b",", body.start, body.stop) >= 0
+    table = arrow_csv.read_csv(
+        pa.BufferReader(pa.py_buffer(text)[body]),
+        arrow_csv.ReadOptions(column_names=list(map(str, range(layout.width))), use_threads=False),
+        arrow_csv.ParseOptions(delimiter=layout.separator),
+        arrow_csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            null_values=["", " "],
+            decimal_point="," if commas else ".",
+        ),
+    )
+    times = [table[str(at)].combine_chunks() for at in layout.time_columns]
+    return times, {at: table[str(at)].to_numpy() for at in {s.column for s in layout.sensors}}
+
+
+def _by_line(text: bytes, body: slice, layout: Layout, where: str) -> Columns:
+    above = text[: body.start].decode().splitlines()
+    header = {tuple(cells(line, layout.separator)) for line in above}
+    needed = max(sensor.column for sensor in layout.sensors) + 1
+    lines = io.StringIO(text[body].decode().replace("\ufeff", ""), newline="")
+    rows = {}
+    for line, raw in enumerate(csv.reader(lines, delimiter=layout.separator), len(above) + 1):
+        row = [cell.strip() for cell in raw]
+        if not any(row) or tuple(row) in header:  # files joined end to end repeat their header
+            continue
+        spills = layout.separator == "," and any(map(NUMBER.fullmatch, row[layout.width :][:1]))
+        if spills or (len(row) < needed and not layout.has_events):
+            raise InputError(
+                f"{where}, line {line}: {len(row)} fields where {layout.width} belong. Correct or "
+                "remove the line, or export the file again."
+            )
+        rows[line] = (row + [""] * needed)[:needed]
+    names = [f"field {at + 1}" for at in range(needed)]
+    frame = pd.DataFrame(list(rows.values()), list(rows), names, dtype=str)
+    fields = {sensor.column: names[sensor.column] for sensor in layout.sensors}
+    written = pd.concat([frame[name] for name in fields.values()])
+    commas = written.str.contains(r",\d+$").sum() > written.str.contains(r"\.\d+$").sum()
+    for sensor in layout.sensors:
+        if sensor.measure in (CELSIUS, FAHRENHEIT, "%"):  # no mark in these groups thousands
+            name = fields[sensor.column]
+            frame[name] = frame[name].str.replace("[.,]", "," if commas else ".", regex=True)
+    table = Table(where, frame, FileOptions(decimal="," if commas else "."), layout.separator)
+    times = [pa.array(frame[names[at]].tolist(), pa.string()) for at in layout.time_columns]
+    return times, {at: numbers(table, name, _WORDS) for at, name in fields.items()}

@@ -1,0 +1,45 @@
+"""TOMST: the TMS, the thermologger and the dendrometer. No header, and always UTC."""
+
+import re
+
+from .layout import CELSIUS, NUMBER, SEPARATORS, Channels, Layout, Sensor, cells
+from .times import starts_with_date
+
+SIDE_FILE = re.compile(r"(?:command|binary)_\d", re.I)
+# Counts are unsigned in some exports, where -200 and -100 wrap around.
+_ABSENT, _FAILED = (-200, 65336), (-100, 65436)
+_SENSORS = (
+    *(Sensor(2 + n, f"t{n}", CELSIUS, (-200, -100)) for n in (1, 2, 3)),
+    Sensor(6, "moisture", "count", _ABSENT + _FAILED),
+    Sensor(6, "dendrometer", "count", _ABSENT + _FAILED),
+)
+
+
+def layout(name: str, lines: list[str]) -> Layout | None:
+    for separator in SEPARATORS:
+        row = cells(lines[0], separator)
+        filled = row[:-1] if row[-1:] == [""] else row
+        # More fields than nine between commas are decimal commas.
+        if (
+            7 <= len(filled) <= (9 if separator == "," else 11)
+            and row[0].isdigit()
+            and starts_with_date(row[1])
+            and all(map(NUMBER.fullmatch, row[2:7]))
+        ):
+            serial = re.search(r"data_(\d{6,})", name, re.I) or re.search(
+                r"(?<!\d)([89]\d{7})(?!\d)", name
+            )
+            number = serial[1] if serial else None
+            return Layout(separator, 0, len(row), (1,), _SENSORS, number, 0, tidy=_fitted)
+    return None
+
+
+def _fitted(channels: Channels) -> Channels:
+    """The sensors that this logger has. Beside a single thermometer, a count is not moisture."""
+    fitted = {
+        name: values
+        for name, values in channels.items()
+        if values[0] not in _ABSENT or ((values != _ABSENT[0]) & (values != _ABSENT[1])).any()
+    }
+    fitted.pop("dendrometer" if {"t2", "t3"} & set(fitted) else "moisture", None)
+    return fitted
