@@ -44,6 +44,8 @@ class File:
             return data
         from bs4 import UnicodeDammit
 
+        if len(data) == size and b"\0" not in data:  # do not end within a character
+            data = data.rpartition(b"\n")[0] or data
         encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
         return (UnicodeDammit(data, user_encodings=encodings).unicode_markup or "").encode()
 

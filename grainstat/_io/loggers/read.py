@@ -17,7 +17,7 @@ from ..._features.calendar import time_zone
 from ..tables import FileOptions
 from .deployments import Deployment, read_deployments, serial_key
 from .download import Download, read_download
-from .files import File, files_of, first_lines
+from .files import HEAD_BYTES, File, files_of, first_lines
 from .formats import FORMATS, recognise
 from .merge import long_table, unit_record
 from .rows import body_of
@@ -155,8 +155,7 @@ def _read(
 ) -> _Outcome:
     path = Path(str(file))
     name = str(path.relative_to(source)) if Path(source) in path.parents else file.name
-    text = file.text(options.encoding)
-    lines = first_lines(text)
+    lines = first_lines(file.text(options.encoding, HEAD_BYTES))
     if (layout := recognise(file.name, lines)) is None:
         empty = "".join(lines).strip("\0 .;").lower() in ("", "file is empty")
         kind = "side" if SIDE_FILE.match(file.name) else "empty" if empty else "unknown"
@@ -166,6 +165,7 @@ def _read(
     serial, outcome = layout.serial or file.stem, _Outcome()
     if placed is not None and serial_key(serial) not in placed:
         return _Outcome(notes=[("undeployed", serial)])
+    text = file.text(options.encoding)
     body, cut = body_of(text, layout) if layout.sensors else (slice(0, 0), False)
     if body.stop > body.start:
         outcome.download = read_download(
@@ -224,4 +224,5 @@ def _measures(pieces: dict[str, list[Download]], notes: dict[str, list[str]]) ->
         for name, units in holders.items()
         if len(units) < len(pieces)
     ]
-    return {name: piece.measures[name] for name, piece in first.items()}
+    fullest = max(first.values(), key=lambda piece: len(piece.measures))
+    return fullest.measures | {name: piece.measures[name] for name, piece in first.items()}

@@ -52,9 +52,12 @@ def _stops_short(last: list[str], before: list[list[str]]) -> bool:
 
 def read_columns(text: bytes, body: slice, layout: Layout, where: str) -> Columns:
     try:
-        return _regular(text, body, layout)
+        times, columns = _regular(text, body, layout)
+        if not times[0].null_count:  # rows of bare separators, as spreadsheets leave them
+            return times, columns
     except pa.ArrowInvalid:
-        return _by_line(text, body, layout, where)
+        pass
+    return _by_line(text, body, layout, where)
 
 
 def _regular(text: bytes, body: slice, layout: Layout) -> Columns:
@@ -69,10 +72,12 @@ def _regular(text: bytes, body: slice, layout: Layout) -> Columns:
             column_types=types,
             include_columns=list(types),
             null_values=["", " "],
+            strings_can_be_null=True,
             decimal_point="," if commas else ".",
         ),
     )
-    times = [table[str(at)].combine_chunks() for at in layout.time_columns]
+    day, *clock = (table[str(at)].combine_chunks() for at in layout.time_columns)
+    times = [day, *(column.fill_null("") for column in clock)]
     return times, {at: table[str(at)].to_numpy() for at in {s.column for s in layout.sensors}}
 
 

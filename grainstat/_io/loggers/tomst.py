@@ -16,8 +16,11 @@ _SENSORS = (
 
 
 def layout(name: str, lines: list[str]) -> Layout | None:
+    # A title is narrow. A wide line above the rows is the header of someone's own table.
+    wide = (at for at, line in enumerate(lines[:5]) if max(map(line.count, SEPARATORS)) >= 6)
+    first = next(wide, 0)
     for separator in SEPARATORS:
-        row = cells(lines[0], separator)
+        row = cells(lines[first], separator)
         filled = row[:-1] if row[-1:] == [""] else row
         # More fields than nine between commas are decimal commas.
         if (
@@ -30,7 +33,7 @@ def layout(name: str, lines: list[str]) -> Layout | None:
                 r"(?<!\d)([89]\d{7})(?!\d)", name
             )
             number = serial[1] if serial else None
-            return Layout(separator, 0, len(row), (1,), _SENSORS, number, 0, tidy=_fitted)
+            return Layout(separator, first, len(row), (1,), _SENSORS, number, 0, tidy=_fitted)
     return None
 
 
