@@ -6,6 +6,7 @@ Needs the `compare` extra, R with glmnet, 20 GB of disk and an otherwise idle ma
 import sys
 
 import fitting
+import loggers
 import peers
 import scaling
 import scipy.linalg  # noqa: F401  (loaded so that its BLAS is limited too)
@@ -16,6 +17,7 @@ PARTS = {
     "fitting": fitting.main,
     "where": where.main,
     "peers": peers.main,
+    "loggers": loggers.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],
 }
