@@ -1,151 +1,133 @@
-"""A ladder that workers write straight to zarr, block by block, and that can be resumed.
+"""Results that workers write straight to zarr, block by block, and that can be resumed.
 
-One task owns each chunk. A block's mark in `block_done` is written after its results, and the
-store's `complete` flag after all the marks.
+One task owns each chunk. A block's mark in `block_done` is written after its results, and an arm
+is recorded as finished after all its marks.
 """
 
 import json
-import uuid
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError
-from .._base.labels import digest
-from .._io.storage import STORED, stored_header
-from .._ladder.schema import ArmInfo, settings_of
-from .lease import FOLDER
+from .._io.header import STORED, Header, stored_header
+from .._io.inventory import MARKS, Inventory
+from .lease import EXPIRY_SECONDS, Claim
 from .plan import Plan, Results
 
-
-def fingerprint(ladder: xr.Dataset, metrics: list[str]) -> dict[str, Any]:
-    """What must be the same for two runs to share a store, under the words used to report it."""
-    settings = settings_of(ladder)
-    return {
-        "units": digest(ladder["unit"].values),
-        "variables": digest(ladder["variable"].values),
-        "observations": digest(ladder["observed"].values),
-        "folds": digest(ladder["unit_fold"].values),
-        "groups": digest(ladder["group"].values),
-        "metrics": [[name, *ladder[name].attrs.values()] for name in metrics],
-        "fold maps of the repeats": digest(ladder["nested_fold"].values[1:])
-        if "nested_fold" in ladder
-        else digest(np.empty((0, ladder.sizes["unit"]))),
-        **{name: settings.get(name) for name in ("seed", "width", "repeats", "response")},
-    }
-
-
-def read_manifest(url: str) -> dict[str, Any] | None:
-    """What the store at `url` was made from, or None if there is nothing there yet."""
-    import fsspec
+if TYPE_CHECKING:
     import zarr
 
-    fs, root = fsspec.url_to_fs(url)
-    fs.invalidate_cache()
-    names = {p.rpartition("/")[2] for p in fs.ls(root, detail=False)} if fs.exists(root) else set()
-    if not {name for name in names if name != FOLDER and not name.endswith(".partial")}:
-        return None
-    attrs: Any = zarr.open_group(url, mode="r").attrs if "zarr.json" in names else {}
-    manifest = stored_header(attrs, url).get("run")
-    if manifest is None:
-        raise InputError(
-            f"{url} holds something that was not written by store=, and is left untouched. "
-            "Choose a new path."
-        )
-    return manifest
+Result = TypeVar("Result")
+RETRY_SECONDS = 2
 
 
-def merged_manifest(
-    url: str, inputs: dict[str, Any], arms: dict[str, dict[str, Any]], block_size: int
-) -> dict[str, Any]:
-    """The stored manifest with any new arms after its own. Refuses a store that differs."""
-    inputs, arms = json.loads(json.dumps([inputs, arms]))
-    stored = read_manifest(url)
-    if stored is None:
-        return {
-            "id": uuid.uuid4().hex,
-            "inputs": inputs,
-            "arms": arms,
-            "block_size": block_size,
-            "order": list(arms),
+class Store:
+    """The driver's side of a store, for as long as it holds the claim."""
+
+    def __init__(
+        self, claim: Claim, template: xr.Dataset, manifest: Header, finished: Sequence[str]
+    ) -> None:
+        self.claim, self.where, self.template = claim, claim.where, template
+        self.manifest, self.finished = manifest, list(finished)
+
+    def lay_out(self, plan: Plan, stored: Header, replaced: Sequence[str]) -> np.ndarray:
+        """Create, extend or mend the arrays; safe to repeat. Returns the blocks that are done."""
+        import zarr
+
+        order, size = self.manifest["order"], self.manifest["block_size"]
+        if not stored:
+            zarr.create_group(self.where.store(False), attributes=self._attrs(False, 0))
+        held = Inventory(self.where)
+        shape = len(order), ceil(self.template.sizes["variable"] / size)
+        marks = xr.Variable(("arm", "block"), np.broadcast_to(np.int8(0), shape))
+        variables = {str(n): v for n, v in {**self.template.variables, MARKS: marks}.items()}
+        by_task = {*plan.outputs(), MARKS}
+        renewed = bool(replaced) or stored.get("arms_laid_out", 0) < len(order)
+        due = [
+            name
+            for name, variable in variables.items()
+            if name not in held.arrays
+            or (renewed and "arm" in variable.dims)
+            or (name not in by_task and held.gaps(name))
+        ]
+        root = self.where.group("r+")
+        if MARKS in held.arrays:
+            for label in replaced:  # before the manifest says that they are another learner's
+                _array(root, MARKS)[order.index(label) : order.index(label) + 1] = 0
+        if due:
+            # Until the gaps of an old store are filled, it must be judged as an old one.
+            self._put(root, self._attrs(False, 0, listed="arrays" in stored))
+            for name in due:
+                if name in by_task and name in held.arrays:
+                    _array(root, name).resize(variables[name].shape)
+                else:
+                    _create(root, name, variables[name], size, name in by_task)
+            held = Inventory(self.where)
+        done = np.asarray(_array(root, MARKS)[:], bool)
+        for a, b in np.argwhere(held.lost_blocks(self.manifest, done)).tolist():
+            _array(root, MARKS)[a, b] = done[a, b] = False
+        self._put(root, self._attrs(bool(done.all()), len(order)))
+        return done
+
+    def block(self, arm: int, index: int, variables: slice) -> "Block":
+        return Block(self.claim, self.manifest["id"], arm, index, variables)
+
+    def conclude(self, arms: Sequence[int]) -> None:
+        """Record that these arms are finished."""
+        self.claim.check()
+        root = self.where.group("r+")
+        if stored_header(root.attrs, self.where).get("writer", self.claim.name) != self.claim.name:
+            raise self.claim.lost()
+        done = np.array([marks.all() for marks in np.asarray(_array(root, MARKS)[:])])
+        if not done[list(arms)].all():
+            raise InputError(
+                f"The workers' results did not reach {self.where}. A store must be on a file "
+                "system or at a URL that every worker shares."
+            )
+        order = self.manifest["order"]
+        self.finished = [arm for a, arm in enumerate(order) if done[a] or arm in self.finished]
+        self._put(root, self._attrs(bool(done.all()), len(order)))
+
+    def _put(self, root: "zarr.Group", attrs: Header) -> None:
+        # This also drops any consolidated metadata, which would now be stale.
+        if dict(root.attrs) != attrs:
+            root.attrs.put(attrs)
+
+    def _attrs(self, complete: bool, arms_laid_out: int, listed: bool = True) -> Header:
+        template = self.template
+        header = {
+            "version": template.attrs["format_version"],
+            "kind": "Dataset",
+            "complete": complete,
+            "arms_laid_out": arms_laid_out,
+            "run": self.manifest,
         }
-    faults = _differences(stored["inputs"], inputs)
-    for label in arms.keys() & stored["arms"].keys():
-        old, new = stored["arms"][label]["settings"], arms[label]["settings"]
-        if old["features"] != new["features"]:
-            faults.append(f"the features of {label!r}")
-        faults += [f"{label!r}'s {fault}" for fault in _differences(old["learner"], new["learner"])]
-    if faults:
-        raise InputError(
-            f"{url} was made from other inputs or settings, and is left untouched. What differs: "
-            f"{'; '.join(faults)}. Use a new path, or delete it to start again."
-        )
-    order = list(dict.fromkeys([*stored["order"], *arms]))
-    return {**stored, "arms": {**arms, **stored["arms"]}, "order": order}
+        if listed:  # not the arms' labels, which the manifest holds too
+            header["arrays"] = [str(n) for n, v in template.variables.items() if v.dims != ("arm",)]
+        if not complete:
+            header |= {"finished": self.finished, "writer": self.claim.name}
+        extra = " ".join(str(name) for name in template.coords if name not in template.dims)
+        return {**template.attrs, "coordinates": extra, STORED: json.dumps(header)}
 
 
-def _differences(stored: dict[str, Any], given: dict[str, Any]) -> list[str]:
-    faults = []
-    for name in dict.fromkeys([*stored, *given]):
-        old, new = stored.get(name), given.get(name)
-        if old != new:
-            is_digest = isinstance(old, str) and len(old) == 32
-            faults.append(name if is_digest else f"{name} (stored {old!r}, now {new!r})")
-    return faults
+def _array(root: "zarr.Group", name: str) -> "zarr.Array":
+    return cast("zarr.Array", root[name])
 
 
-def arm_entry(info: ArmInfo, settings: dict[str, Any]) -> dict[str, Any]:
-    return {"info": asdict(info), "settings": settings}
+def _write(array: "zarr.Array", at: tuple[int | slice, ...], values: np.ndarray) -> None:
+    """Even a chunk of nothing but the fill value, so that an absent one is known to be lost."""
+    array.with_config({"write_empty_chunks": True})[at] = values
 
 
-def lay_out(url: str, template: xr.Dataset, manifest: dict[str, Any], plan: Plan) -> np.ndarray:
-    """Create or extend the store's arrays; safe to repeat. Returns `block_done`."""
-    import zarr
-
-    def header(complete: bool, arms_laid_out: int) -> dict[str, Any]:
-        return _attrs(template, manifest, complete, arms_laid_out)
-
-    n_arms, size = template.sizes["arm"], manifest["block_size"]
-    if read_manifest(url) is None:
-        zarr.create_group(url, attributes=header(False, 0))
-    root = zarr.open_group(url, mode="r+")
-    if stored_header(root.attrs, url)["arms_laid_out"] < n_arms:
-        root.attrs.put(header(False, 0))
-        done = np.broadcast_to(np.int8(0), (n_arms, ceil(template.sizes["variable"] / size)))
-        variables = {**template.variables, "block_done": xr.Variable(("arm", "block"), done)}
-        for name, variable in variables.items():
-            by_task = name in plan.outputs() or name == "block_done"
-            if by_task and str(name) in root:
-                _array(root, str(name)).resize(variable.shape)
-            else:
-                _create(root, str(name), variable, size, by_task)
-        root.attrs.put(header(False, n_arms))
-    return np.asarray(_array(root, "block_done")[:], bool)
-
-
-def _array(root: Any, name: str) -> Any:
-    return root[name]
-
-
-def _attrs(
-    template: xr.Dataset, manifest: dict[str, Any], complete: bool, arms_laid_out: int
-) -> dict[str, Any]:
-    header = {
-        "version": template.attrs["format_version"],
-        "kind": "Dataset",
-        "complete": complete,
-        "arms_laid_out": arms_laid_out,
-        "run": manifest,
-    }
-    extra = " ".join(str(name) for name in template.coords if name not in template.dims)
-    return {**template.attrs, "coordinates": extra, STORED: json.dumps(header)}
-
-
-def _create(root: Any, name: str, variable: xr.Variable, block_size: int, by_task: bool) -> None:
+def _create(
+    root: "zarr.Group", name: str, variable: xr.Variable, block_size: int, by_task: bool
+) -> None:
     kind = variable.dtype.kind
     steps = {"arm": 1, "variable": block_size, "block": 1} if by_task else {}
     if name == "observed":
@@ -156,46 +138,57 @@ def _create(root: Any, name: str, variable: xr.Variable, block_size: int, by_tas
         dtype=str if kind in "OU" else variable.dtype,
         chunks=tuple(steps.get(str(dim), n) for dim, n in variable.sizes.items()),
         fill_value={"f": np.nan, "i": 0}.get(kind, ""),
-        dimension_names=variable.dims,
+        dimension_names=[str(dim) for dim in variable.dims],
         attributes={k: np.asarray(v).tolist() for k, v in variable.attrs.items()},
         overwrite=True,
     )
     if not by_task:
-        array[...] = variable.values
+        _write(array, (slice(None),), variable.values)
 
 
-def mark_if_complete(url: str, template: xr.Dataset, manifest: dict[str, Any]) -> np.ndarray:
-    """Returns which arms are finished."""
-    import zarr
-
-    root = zarr.open_group(url, mode="r+")
-    finished = _array(root, "block_done")[:].all(axis=1)
-    if finished.all() and not stored_header(root.attrs, url)["complete"]:
-        root.attrs.put(_attrs(template, manifest, True, len(finished)))
-    return finished
+def patiently(claim: Claim, step: Callable[[], Result]) -> Result:
+    """Wait for an endpoint that is away, for as long as the claim could last without it."""
+    give_up = time.monotonic() + (0 if claim.where.is_local else EXPIRY_SECONDS)
+    with claim.where.reaching():
+        while True:
+            try:
+                return step()
+            except (ValueError, LookupError, TypeError, FileNotFoundError, PermissionError):
+                raise
+            except Exception:  # each file system has errors of its own
+                if time.monotonic() >= give_up:
+                    raise
+                time.sleep(RETRY_SECONDS)
 
 
 @dataclass(frozen=True)
 class Block:
-    url: str
+    claim: Claim
     store_id: str
     arm: int
     index: int
     variables: slice
 
-    def open(self) -> Any:
-        import zarr
-
-        root = zarr.open_group(self.url, mode="r+")
-        if stored_header(root.attrs, self.url).get("run", {}).get("id") != self.store_id:
-            raise InputError(f"{self.url} was replaced during this run. Run it again.")
+    def open(self) -> "zarr.Group":
+        where = self.claim.where
+        root = where.group("r+")
+        header = stored_header(root.attrs, where)
+        if header.get("run", {}).get("id") != self.store_id:
+            raise InputError(f"{where} was replaced during this run. Run it again.")
+        # A renewal that was under way may have brought back a claim that another run removed.
+        if header.get("writer") != self.claim.name:
+            raise self.claim.lost()
+        self.claim.check()
         return root
 
     def write(self, fit: Callable[[], Results]) -> None:
         # A cluster reruns a finished task whose worker has died.
-        if self.open()["block_done"][self.arm, self.index]:
-            return
-        results, root = fit(), self.open()
+        if not patiently(self.claim, lambda: _array(self.open(), MARKS)[self.arm, self.index]):
+            results = fit()
+            patiently(self.claim, lambda: self._put(results))
+
+    def _put(self, results: Results) -> None:
+        root = self.open()
         for name, values in results.items():
-            root[name][self.arm, self.variables] = values
-        root["block_done"][self.arm, self.index] = 1
+            _write(_array(root, name), (self.arm, self.variables), values)
+        _array(root, MARKS)[self.arm, self.index] = 1

@@ -1,40 +1,25 @@
 """Save and load results as netCDF or zarr."""
 
 import json
-import shutil
-import tempfile
-from collections.abc import Mapping
-from os import PathLike, fspath
+import uuid
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from .._base.errors import InputError
-from .._base.types import Chunks
+from .._base.errors import InputError, a_few
+from .._base.types import Chunks, PathOrURL
 from .._ladder.schema import FORMAT_VERSION
+from .atomic import replacing
+from .header import STORED, Header, stored_header, zarr_header
+from .inventory import MARKS, Inventory
+from .lazy import Source, reads_from
+from .location import Location, StorageOptions
+from .location import absolute_url as absolute_url
+from .runs import load_run
 
-# One JSON attribute: the format version, what was saved, and whether the write finished.
-STORED = "grainstat_stored"
 UNNAMED = "values"
 Storable = xr.Dataset | xr.DataArray | xr.DataTree
-
-
-def absolute_url(path: str | PathLike[str]) -> str:
-    """Workers have working folders of their own, so a relative path would split a store."""
-    text = fspath(path).removeprefix("file://").rstrip("/")
-    return text if "://" in text else str(Path(text).expanduser().resolve())
-
-
-def stored_header(attrs: Mapping[Any, Any], url: str) -> dict[str, Any]:
-    header = json.loads(attrs.get(STORED, "{}"))
-    version = max(header.get("version", 0), int(attrs.get("format_version", 0)) if header else 0)
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{url} has format version {version}, and this grainstat reads up to "
-            f"{FORMAT_VERSION}. Upgrade grainstat."
-        )
-    return header
 
 
 def _is_zarr(url: str) -> bool:
@@ -44,7 +29,7 @@ def _is_zarr(url: str) -> bool:
     return suffix == ".zarr"
 
 
-def save(obj: Storable, path: str | PathLike[str]) -> None:
+def save(obj: Storable, path: PathOrURL, *, storage_options: StorageOptions | None = None) -> None:
     """Write a ladder or any other result to netCDF or zarr.
 
     A local file is written beside its path and then renamed, so a failed write leaves an earlier
@@ -56,12 +41,14 @@ def save(obj: Storable, path: str | PathLike[str]) -> None:
         A Dataset, DataArray or DataTree.
     path
         Ending in ``.nc`` or ``.zarr``.
+    storage_options
+        For a URL: what fsspec needs to reach it, such as credentials. They are never stored.
 
     Raises
     ------
     InputError
-        If the path has another ending, is a folder of other things, or is a URL that is taken or
-        not zarr.
+        If the path has another ending, is a folder of other things, was written by ``store=``, is
+        where `obj` is still being read from, or is a URL that is taken or not zarr.
 
     See Also
     --------
@@ -73,42 +60,61 @@ def save(obj: Storable, path: str | PathLike[str]) -> None:
     >>> gs.load(folder / "ladder.nc").identical(ladder)
     True
     """
-    url = absolute_url(path)
-    is_zarr, (tree, header) = _is_zarr(url), _as_tree(obj)
-    tree.attrs[STORED] = json.dumps({**header, "complete": not is_zarr})
-    if "://" in url:
-        if not is_zarr:
-            raise InputError("Only zarr can be written to a URL. End the path in .zarr.")
-        _write_zarr(tree, url, header)
+    where = Location.of(path, storage_options)
+    is_zarr, (tree, header) = _is_zarr(where.url), _as_tree(obj)
+    if not (is_zarr or where.is_local):
+        raise InputError("Only zarr can be written to a URL. End the path in .zarr.")
+    with where.reaching():
+        _check_free(where, tree)
+    if not where.is_local:
+        with where.reaching():
+            _write_zarr(tree, where, header)
         return
-    target = Path(url)
-    if target.is_dir() and any(target.iterdir()) and not (target / "zarr.json").exists():
-        raise InputError(f"{target} is a folder that holds other things. Choose another path.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    beside = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
-    try:
+    with replacing(where.url) as new:
         if is_zarr:
-            _write_zarr(tree, str(beside / "new"), header)
+            _write_zarr(tree, Location(str(new)), header)
         else:
-            tree.to_netcdf(beside / "new", engine="h5netcdf")
-        if target.is_dir():  # a folder cannot be replaced in one step
-            target.rename(beside / "old")
-        (beside / "new").replace(target)
-    finally:
-        if not target.exists() and (beside / "old").exists():
-            (beside / "old").rename(target)
-        shutil.rmtree(beside)
+            tree.attrs[STORED] = json.dumps({**header, "complete": True})
+            tree.to_netcdf(new, engine="h5netcdf")
 
 
-def _write_zarr(tree: xr.DataTree, url: str, header: dict[str, Any]) -> None:
-    import zarr
+def _check_free(where: Location, tree: xr.DataTree) -> None:
+    if "run" in zarr_header(where):
+        raise InputError(
+            f"{where} was written by store=, and could not be resumed if it were saved over. "
+            "Choose another path, or delete it first."
+        )
+    if not where.is_local:
+        if where.names():
+            raise InputError(f"{where} exists and cannot be replaced safely. Use a new URL.")
+        where.check_bucket()
+    elif Path(where.url).is_dir() and (names := where.names()) and "zarr.json" not in names:
+        raise InputError(f"{where} is a folder that holds other things. Choose another path.")
+    if reads_from(tree, where):
+        raise InputError(
+            f"This object is still being read from {where}, so it cannot be saved there. Choose "
+            "another path, or read it into memory first with .load()."
+        )
 
+
+def _write_zarr(tree: xr.DataTree, where: Location, header: Header) -> None:
+    arrays = [
+        f"{node.path}/{name}".lstrip("/")
+        for node in tree.subtree
+        for name in node.to_dataset(inherit=False).variables
+    ]
+    header = {**header, "id": uuid.uuid4().hex, "arrays": arrays}
+    tree.attrs[STORED] = json.dumps({**header, "complete": False})
     encoding = {node.path: _chunks_by_arm(node.dataset) for node in tree.subtree}
-    try:
-        tree.to_zarr(url, mode="w-", encoding=encoding, consolidated=False, zarr_format=3)
-    except FileExistsError:
-        raise InputError(f"{url} exists and cannot be replaced safely. Use a new URL.") from None
-    zarr.open_group(url, mode="r+").attrs[STORED] = json.dumps({**header, "complete": True})
+    tree.to_zarr(
+        where.store(read_only=False),
+        mode="a",  # it is known to be empty, but may hold a console's mark of a folder
+        encoding=encoding,
+        consolidated=False,
+        zarr_format=3,
+        write_empty_chunks=True,  # so that an absent chunk is known to be lost
+    )
+    where.group("r+").attrs[STORED] = json.dumps({**header, "complete": True})
 
 
 def _chunks_by_arm(data: xr.Dataset) -> dict[Any, Any]:
@@ -157,13 +163,8 @@ def _with_plain_text(data: xr.Dataset) -> xr.Dataset:
     return data.assign(text).assign_coords(coords)
 
 
-def open_stored(url: str) -> xr.Dataset:
-    """A store's root as it stands, complete or not, with nothing read yet."""
-    return _tidy(xr.open_dataset(url, engine="zarr", consolidated=False), None)
-
-
 def _tidy(data: xr.Dataset, order: list[str] | None) -> xr.Dataset:
-    data = _with_plain_text(data.drop_vars("block_done", errors="ignore"))
+    data = _with_plain_text(data.drop_vars(MARKS, errors="ignore"))
     data.attrs = {name: value for name, value in data.attrs.items() if name != STORED}
     # Labels and fold maps shape every question, so they are read now.
     for name in (*data.coords, "nested_fold"):
@@ -173,7 +174,9 @@ def _tidy(data: xr.Dataset, order: list[str] | None) -> xr.Dataset:
     return xr.Dataset({name: data.variables[name] for name in names}, data.coords, data.attrs)
 
 
-def load(path: str | PathLike[str], chunks: Chunks | None = None) -> Storable:
+def load(
+    path: PathOrURL, chunks: Chunks | None = None, *, storage_options: StorageOptions | None = None
+) -> Storable:
     """Read what :func:`save` or ``store=`` wrote.
 
     Parameters
@@ -183,16 +186,19 @@ def load(path: str | PathLike[str], chunks: Chunks | None = None) -> Storable:
     chunks
         None reads everything into memory. Otherwise it is read lazily with dask, in chunks such
         as ``{"arm": 1, "variable": 200}``, or ``{}`` for the stored ones.
+    storage_options
+        For a URL: what fsspec needs to reach it, such as credentials. They are never stored.
 
     Returns
     -------
     xarray.Dataset, xarray.DataArray or xarray.DataTree
-        Whichever was saved. An unfinished store is refused.
+        Whichever was saved. Of a finished store that has since gained unfinished arms, the
+        finished ones, with a warning.
 
     Raises
     ------
     InputError
-        If the file cannot be read, is unfinished, or has a newer format.
+        If the file cannot be read, is unfinished, has lost files, or has a newer format.
 
     See Also
     --------
@@ -204,23 +210,17 @@ def load(path: str | PathLike[str], chunks: Chunks | None = None) -> Storable:
     >>> gs.load(folder / "ladder.zarr", chunks={"arm": 1})["prediction"].chunks[0]
     (1, 1)
     """
-    url = absolute_url(path)
-    is_zarr = "://" in url and not url.endswith(".nc") or Path(url).is_dir()
-    options: dict[str, Any] = {"engine": "zarr", "consolidated": False} if is_zarr else {}
-    if is_zarr:  # an unfinished store may not even open
-        _check_complete(_zarr_header(url), url)
-    try:
-        tree = xr.open_datatree(url, chunks=chunks, **options)
-    except (OSError, ValueError, KeyError) as fault:
-        raise InputError(
-            f"{url} cannot be read as netCDF or zarr ({str(fault)[:90]}). Check the path."
-        ) from fault
-    try:
-        header = stored_header(tree.attrs, url)
-        order = header.get("order", {})
-        nodes = (tree.load() if chunks is None else tree).to_dict(relative=True)
-    finally:
-        tree.close()  # lazy arrays reopen their file when they are read
+    where = Location.of(path, storage_options)
+    with where.reaching():
+        is_file = Path(where.url).suffix.lower() in (".nc", ".nc4")
+        source = Source.now(where, Path(where.url).is_dir() if where.is_local else not is_file)
+        if source.is_zarr:  # an unfinished one may not even open
+            header = zarr_header(where)
+            if "run" in header and where.can_list:
+                return load_run(source, header, chunks)
+            _check_whole(where, header)
+        header, nodes = _read_nodes(source, chunks)
+    order = header.get("order", {})
     nodes = {path: _tidy(nodes[path], order.get(path)) for path in (*order, *nodes)}
     if header.get("kind") == "DataArray":
         array = nodes["."][UNNAMED]
@@ -230,16 +230,55 @@ def load(path: str | PathLike[str], chunks: Chunks | None = None) -> Storable:
     return xr.DataTree.from_dict(nodes) if is_tree else nodes["."]
 
 
-def _zarr_header(url: str) -> dict[str, Any]:
-    import zarr
-
-    try:
-        return stored_header(zarr.open_group(url, mode="r").attrs, url)
-    except (OSError, json.JSONDecodeError):
-        return {}
-
-
-def _check_complete(header: dict[str, Any], url: str) -> None:
+def _check_whole(where: Location, header: Header) -> None:
     if not header.get("complete", True):
-        remedy = "Repeat the call that began it, to resume" if "run" in header else "Save it again"
-        raise InputError(f"{url} is unfinished: its writing was interrupted or goes on. {remedy}.")
+        raise InputError(
+            f"{where} is unfinished: its writing was interrupted or goes on. Save it again."
+        )
+    if "arrays" not in header or not where.can_list:
+        return
+    held = Inventory(where)
+    if lost := [name for name in header["arrays"] if not held.is_whole(name)]:
+        raise InputError(f"{where} has lost files, of {a_few(lost)}. Copy or save it again.")
+
+
+def _open(source: Source) -> xr.DataTree:
+    where = source.where
+    try:
+        if source.is_zarr:
+            store: Any = where.store(read_only=True)
+            return xr.open_datatree(store, engine="zarr", consolidated=False, cache=False)
+        fs, path = where.filesystem()
+        return xr.open_datatree(where.url if where.is_local else fs.open(path), cache=False)
+    except (OSError, ValueError, KeyError) as fault:
+        if isinstance(fault, PermissionError) and not where.is_local:
+            raise
+        raise InputError(
+            f"{where} cannot be read as netCDF or zarr ({where.cause(fault)}). Check the path."
+        ) from None
+
+
+def _read_nodes(source: Source, chunks: Chunks | None) -> tuple[Header, dict[str, xr.Dataset]]:
+    tree = _open(source)
+    try:
+        header = stored_header(tree.attrs, source.where)
+        nodes = (tree.load() if chunks is None else tree).to_dict(relative=True)
+    finally:
+        # Lazy arrays reopen a local file when they are read, but cannot reopen a remote one.
+        if chunks is None or source.where.is_local:
+            tree.close()
+    source.check()
+    if chunks is not None:
+        nodes = {path: _chunked(node, source, chunks) for path, node in nodes.items()}
+    return header, nodes
+
+
+def _chunked(data: xr.Dataset, source: Source, chunks: Chunks) -> xr.Dataset:
+    variables = dict(data.variables)
+    for name, variable in data.variables.items():
+        if name not in data.indexes:
+            dims, stored = tuple(map(str, variable.dims)), variable.encoding.get("preferred_chunks")
+            values = source.lazily(variable, dims, stored or {}, chunks)
+            variables[name] = xr.Variable(dims, values, variable.attrs, variable.encoding)
+    coords = {name: variables.pop(name) for name in data.coords}
+    return xr.Dataset(variables, coords, data.attrs)

@@ -4,12 +4,13 @@ from math import ceil
 
 import xarray as xr
 
+from .._base.errors import InputError, Option
 from .._base.types import FeatureSets, PathOrURL, PerUnit, Response
 from .._engine.arms import warn_of_filling
 from .._engine.jobs import Job, run_in_memory
 from .._engine.plan import check_size
 from .._engine.resume import run_into_store
-from .._io.storage import absolute_url
+from .._io.location import Location, StorageOptions
 from .._ladder.cautions import warn_of_constant_cells
 from .._ladder.checks import warn_of_bad_fits
 from .._ladder.schema import DEFAULT_WIDTH
@@ -30,6 +31,7 @@ def grain_ladder(
     width: str = DEFAULT_WIDTH,
     seed: int = 1,
     store: PathOrURL | None = None,
+    storage_options: StorageOptions | None = None,
     block_size: int | None = None,
     verbose: bool = True,
 ) -> xr.Dataset:
@@ -60,6 +62,9 @@ def grain_ladder(
         Seeds inner folds, further fold maps, and estimators whose ``random_state`` is None.
     store
         A zarr path or URL to which workers write. The same call resumes it; new arms are added.
+    storage_options
+        For a `store` at a URL: what fsspec needs to reach it, such as credentials. They are sent
+        to the workers, and never stored.
     block_size
         The number of variables in a task and in a stored chunk. By default about a second's work.
     verbose
@@ -88,6 +93,9 @@ def grain_ladder(
     >>> gs.grain_ladder(x, y, gs.elasticnet(), gs.fold_map(y, v=3), verbose=False)["roc_auc"].dims
     ('arm', 'variable', 'fold')
     """
+    if store is None and storage_options:
+        raise InputError("storage_options are for a store at a URL. Add ", Option("store"), ".")
+    where = None if store is None else Location.of(store, storage_options)
     study, arms = make_study(x, y, learners, folds, metrics, interval, repeats, width, seed)
     size = study.block_size(arms, block_size)
     n_variables = study.y.sizes["variable"]
@@ -95,13 +103,15 @@ def grain_ladder(
     check_size(study.plan, len(arms) * n_variables, n_tasks, stored=store is not None)
     warn_of_filling(arms)
     what = study.in_words(len(arms)) if verbose else None
-    if store is None:
+    if where is None:
         results = run_in_memory([Job(study.plan, [arm]) for arm in arms], study.y, size, what)
         described = {arm.info.label: arm.settings for arm in arms}
         ladder = study.ladder([arm.info for arm in arms], described, results)
     else:
-        url = absolute_url(store)
-        ladder = run_into_store(url, study.plan, arms, study.y, size, study.template, what)
+        plan = study.plan
+        ladder = run_into_store(
+            where, plan, plan.metrics, arms, study.y, size, study.template, what
+        )
     warn_of_bad_fits(ladder)
     warn_of_constant_cells(ladder)
     return ladder

@@ -1,14 +1,20 @@
 """store=: resuming, extending and refusing."""
 
+import shutil
+
 import dask
 import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from data import make_format1 as released
 from helpers import MeanDifference, fit
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import grainstat as gs
-from grainstat._engine.lease import lease
+from grainstat._engine.lease import FOLDER, lease
 
 
 class Counted(MeanDifference):
@@ -113,3 +119,122 @@ def test_a_second_run_and_a_foreign_folder_are_refused(run, tmp_path):
     assert np.isfinite(run()["tss"]).all()
     with pytest.raises(gs.InputError, match="not written by store="):
         run(store=tmp_path)
+
+
+@pytest.fixture
+def small(run, study):
+    """One grain and two species."""
+    return lambda **options: run({"fine": study[0]["fine"]}, study[1].iloc[:, :2], **options)
+
+
+class Other(Counted):
+    pass
+
+
+def test_an_abandoned_arm_is_left_out_and_can_be_resumed_or_replaced(small, tmp_path):
+    path, first = tmp_path / "run.zarr", small().compute()
+    Counted.fits, Counted.stop_at = [], 5
+    with dask.config.set(scheduler="sync"), pytest.raises(KeyboardInterrupt):
+        small(learners={"m": Counted(), "n": Counted()})
+    Counted.stop_at = None
+    with pytest.warns(gs.GrainstatWarning, match=r"1 unfinished arm.*fine\|n"):
+        xr.testing.assert_identical(gs.load(path, chunks={}), first)
+    shutil.copytree(path, tmp_path / "copy.zarr")
+    Counted.fits.clear()
+    small(learners={"n": Counted()}, store=tmp_path / "copy.zarr")
+    assert len(Counted.fits) == 4
+    with pytest.warns(gs.GrainstatWarning, match="fitted anew"):
+        small(learners={"n": Other()})
+    assert len(Counted.fits) == 4 + 8 and gs.load(path).sizes["arm"] == 2
+    with pytest.raises(gs.InputError, match="What differs"):
+        small(learners={"n": Counted()})
+
+
+@pytest.mark.parametrize(
+    ("file", "fits"),
+    [
+        ("roc_auc/c/0/1/0", 4),
+        ("fit_status/c/0/0/0", 4),
+        ("observed/c/1/0", 0),
+        ("tss/zarr.json", 8),
+    ],
+)
+def test_a_lost_file_is_noticed_and_made_again(small, tmp_path, file, fits):
+    whole, path = small().compute(), tmp_path / "run.zarr"
+    (path / file).unlink()
+    with pytest.raises(gs.InputError, match="lost files"):
+        gs.load(path)
+    Counted.fits.clear()
+    small()
+    assert len(Counted.fits) == fits
+    xr.testing.assert_identical(gs.load(path), whole)
+
+
+@pytest.mark.parametrize("file", ["roc_auc/c/1/0/0", "prediction/c/3/1/0", "observed/c/1/0"])
+def test_a_lost_file_of_a_released_store_is_noticed(tmp_path, file):
+    shutil.unpack_archive(released.FOLDER / "finished.zip", tmp_path / "run.zarr")
+    (tmp_path / "run.zarr" / file).unlink()
+    with pytest.raises(gs.InputError, match="lost files"):
+        gs.load(tmp_path / "run.zarr")
+
+
+def test_a_store_is_not_saved_over(small, tmp_path):
+    ladder, before = small().compute(), snapshot(tmp_path)
+    with pytest.raises(gs.InputError, match="could not be resumed"):
+        gs.save(ladder, tmp_path / "run.zarr")
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Failed to open Zarr")
+def test_a_consolidated_store_takes_a_further_arm(small, tmp_path):
+    first = small()
+    zarr.consolidate_metadata(tmp_path / "run.zarr")
+    added = small(learners={"n": Counted()})
+    with xr.open_dataset(tmp_path / "run.zarr") as plain:
+        np.testing.assert_array_equal(plain["prediction"][1], added["prediction"][0])
+    xr.testing.assert_equal(gs.load(tmp_path / "run.zarr")["prediction"][:1], first["prediction"])
+
+
+def test_another_width_or_order_of_metrics_reuses_the_same_fits(small):
+    small(interval="nested_cv", width="pooled")
+    Counted.fits.clear()
+    options = {"interval": "nested_cv", "width": "bates", "metrics": ("tss", "roc_auc")}
+    reused = small(**options)
+    assert not Counted.fits
+    xr.testing.assert_identical(reused, small(**options, store=None))
+
+
+def test_settings_are_compared_by_value_and_not_by_how_they_print(small):
+    def options(factor=1, n=50, shift=0):
+        scaled = FunctionTransformer(lambda x: x * factor)
+        score = gs.metric(lambda y, p: p.mean() + shift, name="mean", greater_is_better=True)
+        model = make_pipeline(scaled, LogisticRegression(max_iter=n))
+        return {"learners": {"m": model}, "metrics": [score]}
+
+    xr.testing.assert_identical(small(**options()), small(**options(n=np.int64(50))))
+    with pytest.raises(gs.InputError, match=r"'fine\|m''s steps"):
+        small(**options(factor=0))
+    with pytest.raises(gs.InputError, match="function of the metric 'mean'"):
+        small(**options(shift=1))
+
+
+def test_a_released_store_takes_a_python_number_for_numpys(tmp_path):
+    shutil.unpack_archive(released.FOLDER / "finished.zip", tmp_path / "run.zarr")
+    (_, table, y, folds), model = released.study(), released.learners()["logistic"]
+    options = {"interval": "nested_cv", "store": tmp_path / "run.zarr"}
+    model.set_params(logisticregression__C=0.5, logisticregression__max_iter=np.int64(100))
+    assert fit({"static": table}, y, {"logistic": model}, folds, **options).sizes["arm"] == 1
+    model.set_params(logisticregression__C=0.6)
+    with pytest.raises(gs.InputError, match="What differs"):
+        fit({"static": table}, y, {"logistic": model}, folds, **options)
+
+
+def test_a_run_that_has_lost_its_claim_writes_no_more(small, tmp_path, monkeypatch):
+    def taken_over(self, x, y):
+        shutil.rmtree(tmp_path / "run.zarr" / FOLDER, ignore_errors=True)
+        return MeanDifference.fit(self, x, y)
+
+    monkeypatch.setattr(Counted, "fit", taken_over)
+    with dask.config.set(scheduler="sync"), pytest.raises(gs.InputError, match="lost its claim"):
+        small()
+    assert not (tmp_path / "run.zarr" / "prediction" / "c").exists()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from fsspec.registry import known_implementations
 from helpers import TESTS, MeanDifference, fit, refuse_to_compute
 
 import grainstat as gs
@@ -118,3 +119,41 @@ def test_format_1_opens_whole(name):
     np.testing.assert_array_equal(gs.rescore(stored, "tss")["tss"], stored["tss"])
     row = gs.paired_contrast(stored, *PAIR, "nested_cv", width="corrected")
     assert [row["center"].item(), row["se"].item()] == pytest.approx([-0.0451388889, 0.1519528433])
+
+
+@FORMATS
+def test_a_lazy_ladder_never_changes_under_its_owner(ladder, tmp_path, name):
+    path, ladder = tmp_path / name, ladder[["roc_auc"]]
+    gs.save(ladder, path)
+    lazy = gs.load(path, chunks={})
+    with pytest.raises(gs.InputError, match="still being read"):
+        gs.save(lazy.sortby("arm"), path)
+    xr.testing.assert_identical(lazy.compute(), ladder)
+    gs.save(lazy.sortby("arm").compute(), path)
+    with pytest.raises(gs.InputError, match="Load it again"):
+        lazy.compute()
+    xr.testing.assert_identical(gs.load(path), ladder.sortby("arm"))
+
+
+@pytest.mark.parametrize("damage", [lambda f: f.unlink(), lambda f: f.write_bytes(b"")])
+def test_a_saved_zarr_that_lost_a_chunk_is_refused(ladder, tmp_path, damage):
+    gs.save(ladder[["roc_auc"]], tmp_path / "l.zarr")
+    damage(tmp_path / "l.zarr/roc_auc/c/1/0/0")
+    with pytest.raises(gs.InputError, match="lost files, of 'roc_auc'"):
+        gs.load(tmp_path / "l.zarr")
+
+
+@pytest.mark.parametrize("start", ["file://", "file://localhost", "file:"])
+def test_a_file_uri_names_the_folder_meant(study, tmp_path, start):
+    path = tmp_path / "my data é#1" / "l.nc"
+    gs.save(study[2], path.as_uri().replace("file://", start))
+    assert list(tmp_path.iterdir()) == [path.parent]
+    xr.testing.assert_identical(gs.load(path.as_uri()), study[2])
+
+
+def test_a_url_that_needs_a_package_names_it(monkeypatch):
+    monkeypatch.setitem(known_implementations, "far", {"class": "farfs.FarFileSystem", "err": ""})
+    with pytest.raises(gs.InputError, match="pip install farfs"):
+        gs.load("far://bucket/l.zarr")
+    with pytest.raises(gs.InputError, match="not known"):
+        gs.load("s33://bucket/l.zarr")

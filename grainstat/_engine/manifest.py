@@ -1,0 +1,148 @@
+"""What a store was made from, and whether a call may go on with it."""
+
+import json
+import re
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+import xarray as xr
+
+from .._base.errors import InputError
+from .._base.labels import digest
+from .._io.header import Header, zarr_header
+from .._io.location import Location
+from .._io.runs import finished_arms
+from .._ladder.schema import DEPTHS, settings_of
+from .._learners.estimator import Estimator
+from .._learners.fingerprint import fingerprint, fingerprints
+from .._scoring.metrics import Metric
+from .arms import Arm
+from .lease import FOLDER
+
+
+def new_manifest(
+    template: xr.Dataset, metrics: Sequence[Metric], arms: Sequence[Arm], block_size: int
+) -> Header:
+    manifest = {
+        "id": uuid.uuid4().hex,
+        "inputs": _inputs(template, [metric.name for metric in metrics]),
+        "metric_fingerprints": {
+            metric.name: fingerprint(getattr(metric.kernel, "args", ()))
+            for metric in metrics
+            if metric.definition.startswith("function ")
+        },
+        "arms": {arm.info.label: _entry(arm) for arm in arms},
+        "block_size": block_size,
+        "order": [arm.info.label for arm in arms],
+    }
+    return json.loads(json.dumps(manifest))
+
+
+def _inputs(ladder: xr.Dataset, metrics: list[str]) -> Header:
+    """What must be the same for two runs to share a store, under the words used to report it."""
+    settings = settings_of(ladder)
+    return {
+        "units": digest(ladder["unit"].values),
+        "variables": digest(ladder["variable"].values),
+        "observations": digest(ladder["observed"].values),
+        "folds": digest(ladder["unit_fold"].values),
+        "groups": digest(ladder["group"].values),
+        "metrics": [[name, *ladder[name].attrs.values()] for name in metrics],
+        "fold maps of the repeats": digest(ladder["nested_fold"].values[1:])
+        if "nested_fold" in ladder
+        else digest(np.empty((0, ladder.sizes["unit"]))),
+        **{name: settings.get(name) for name in ("seed", "width", "repeats", "response")},
+    }
+
+
+def _entry(arm: Arm) -> Header:
+    entry = {"info": asdict(arm.info), "settings": arm.settings, "dense": True}
+    if isinstance(arm.learner, Estimator):  # the settings of any other are plain numbers and words
+        entry["fingerprints"] = fingerprints(arm.learner.estimator)
+    return entry
+
+
+def read_header(where: Location) -> Header:
+    """Empty if there is nothing there yet."""
+    if not {name for name in where.names() if name != FOLDER and not name.endswith(".partial")}:
+        where.check_bucket()
+        return {}
+    header = zarr_header(where)
+    if "run" not in header:
+        raise InputError(
+            f"{where} holds something that was not written by store=, and is left untouched. "
+            "Choose a new path."
+        )
+    return {**header, "finished": finished_arms(where, header)}
+
+
+def merged(where: Location, header: Header, given: Header) -> tuple[Header, list[str]]:
+    """The stored manifest with any new arms after its own, and the abandoned arms that `given`
+    replaces. Refuses a store that differs otherwise."""
+    if not header:
+        return given, []
+    stored, replaced = header["run"], []
+    faults = _input_differences(stored, given)
+    for label in (label for label in given["order"] if label in stored["arms"]):
+        differences = _arm_differences(label, stored["arms"][label], given["arms"][label])
+        if differences and header["finished"] and label not in header["finished"]:
+            replaced.append(label)
+        else:
+            faults += differences
+    if faults:
+        raise InputError(
+            f"{where} was made from other inputs or settings, and is left untouched. What differs: "
+            f"{'; '.join(faults)}. Use a new path, or delete it to start again."
+        )
+    order = list(dict.fromkeys([*stored["order"], *given["order"]]))
+    arms = {**given["arms"], **stored["arms"], **{arm: given["arms"][arm] for arm in replaced}}
+    return {**stored, "arms": {arm: arms[arm] for arm in order}, "order": order}, replaced
+
+
+def _input_differences(stored: Header, given: Header) -> list[str]:
+    old, new = ({**m["inputs"], "metrics": sorted(m["inputs"]["metrics"])} for m in (stored, given))
+    if DEPTHS.get(old["width"]) == DEPTHS.get(new["width"]):  # the same fits
+        new["width"] = old["width"]
+    faults = [_in_words(name, old.get(name), new.get(name)) for name in _differing(old, new)]
+    return faults + [
+        f"the function of the metric {name!r}"
+        for name, known in stored.get("metric_fingerprints", {}).items()
+        if given["metric_fingerprints"].get(name, known) != known
+    ]
+
+
+def _arm_differences(label: str, stored: Header, given: Header) -> list[str]:
+    old, new = (_plain(entry["settings"]["learner"]) for entry in (stored, given))
+    assert isinstance(old, dict) and isinstance(new, dict)
+    names = _differing(old, new)
+    if "fingerprints" in stored and "fingerprints" in given:  # the first release stored none
+        exact = _differing(stored["fingerprints"], given["fingerprints"])
+        names = names if exact == ["state"] and names else exact
+    faults = [f"{label!r}'s {_in_words(name, old.get(name), new.get(name))}" for name in names]
+    if stored["settings"]["features"] != given["settings"]["features"]:
+        faults.insert(0, f"the features of {label!r}")
+    return faults
+
+
+def _plain(setting: object) -> object:
+    """Printed settings, with numpy's scalars as Python's would have been stored."""
+    if isinstance(setting, dict):
+        return {name: _plain(item) for name, item in setting.items()}
+    if isinstance(setting, list):
+        return [_plain(item) for item in setting]
+    if not isinstance(setting, str):
+        return setting
+    if number := re.fullmatch(r"np\.(u?int|float)\d+\((.+)\)", setting):
+        return number[2] if number[1] == "float" else int(number[2])
+    return {"np.True_": True, "np.False_": False}.get(setting, setting)
+
+
+def _differing(stored: Header, given: Header) -> list[str]:
+    return [name for name in {**stored, **given} if stored.get(name) != given.get(name)]
+
+
+def _in_words(name: str, old: object, new: object) -> str:
+    is_digest = isinstance(old, str) and len(old) == 32
+    return name if is_digest or old == new else f"{name} (stored {old!r}, now {new!r})"

@@ -1,0 +1,33 @@
+"""The one JSON attribute that says what was stored, and whether the write finished."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from .._base.errors import InputError
+from .._ladder.schema import FORMAT_VERSION
+from .location import Location
+
+STORED = "grainstat_stored"
+Header: TypeAlias = dict[str, Any]  # plain JSON
+
+
+def stored_header(attrs: Mapping[Any, Any], where: Location) -> Header:
+    header = json.loads(attrs.get(STORED, "{}"))
+    version = max(header.get("version", 0), int(attrs.get("format_version", 0)) if header else 0)
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{where} has format version {version}, and this grainstat reads up to "
+            f"{FORMAT_VERSION}. Upgrade grainstat."
+        )
+    return header
+
+
+def zarr_header(where: Location) -> Header:
+    """Empty if there is nothing there, or nothing of ours."""
+    fs, root = where.filesystem()
+    try:
+        metadata = json.loads(fs.cat_file(f"{root}/zarr.json"))
+    except (FileNotFoundError, NotADirectoryError, json.JSONDecodeError):
+        return {}
+    return stored_header(metadata.get("attributes", {}), where)
