@@ -82,11 +82,13 @@ class Location:
         return fsspec.url_to_fs(self.url, **self._uncached)
 
     def store(self, read_only: bool) -> "zarr.storage.LocalStore | zarr.storage.FsspecStore":
-        from zarr.storage import FsspecStore, LocalStore
+        from zarr.storage import LocalStore
+
+        from .remote import RemoteStore
 
         if self.is_local:
             return LocalStore(self.url, read_only=read_only)
-        return FsspecStore.from_url(self.url, self._uncached, read_only=read_only)
+        return RemoteStore.from_url(self.url, self._uncached, read_only=read_only)
 
     def group(self, mode: Literal["r", "r+"] = "r") -> "zarr.Group":
         """Consolidated metadata is a copy that goes stale, so it is never read."""
