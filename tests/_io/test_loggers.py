@@ -153,6 +153,11 @@ def test_hobo_headers_of_each_program_and_language(put, header, row, encoding):
     assert_record(table, "temperature")
 
 
+def test_decimal_commas_between_commas_are_refused(put):
+    with pytest.raises(gs.InputError, match="both its fields and its decimals"):
+        gs.read_loggers(put("a.csv", re.sub(r"(\d)\.(\d+),", r"\1,\2", hoboware())))
+
+
 def test_a_hobo_workbook_is_read(tmp_path):
     sheet = pd.DataFrame({"#": range(60), "Date-Time (UTC)": TIMES, "Ch: 1 - Temp (°C)": VALUES})
     sheet.to_excel(tmp_path / "20000001.xlsx", index=False)

@@ -55,9 +55,9 @@ def read_download(
         raise InputError(
             f"{where} states no offset from UTC. Give the one that its times are on, such as ",
             Option("tz", "+01:00"),
-            " or ",
-            Option("tz", "UTC"),
-            ".",
+            ", or a zone such as ",
+            Option("tz", "Europe/Vienna"),
+            " if they follow summer time.",
         )
     channels = {sensor.name: columns[sensor.column] for sensor in layout.sensors}
     channels = layout.tidy(channels) if layout.tidy else channels

@@ -65,6 +65,8 @@ def _described(
         fault = f"it joins the loggers {', '.join(serials)}. Export each to its own file"
     elif bare:
         fault = f"{bare[0]!r} may be in °C or °F. Export it again with units in the header"
+    elif sep == "," and _split_at_decimals(sensors, rows):
+        fault = "commas mark both its fields and its decimals. Export it again with semicolons"
     return Layout(
         sep,
         len(titles) + 1,
@@ -78,6 +80,13 @@ def _described(
         certain=certain,
         fault=fault,
     )
+
+
+def _split_at_decimals(sensors: list[Sensor], rows: list[list[str]]) -> bool:
+    """Then all numbers look whole, and some land in the columns of events."""
+    measures = {sensor.measure for sensor in sensors}
+    whole = not any(re.fullmatch(r"-?\d+[.,]\d+", cell) for row in rows for cell in row)
+    return whole and "" in measures and bool(measures & {CELSIUS, FAHRENHEIT})
 
 
 def _label_and_measure(heading: str) -> tuple[str, str]:

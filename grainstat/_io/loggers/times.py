@@ -136,6 +136,10 @@ def _days_and_clocks(columns: list[pa.Array]) -> tuple[pa.Array, pa.Array]:
         if _fixed(text, cut):
             days, clocks = pc.binary_slice(raw, 0, cut), pc.binary_slice(raw, cut + 1, 99)
             return days.view(pa.string()), clocks.view(pa.string())
+        if " " not in first[0]:
+            halves = pc.split_pattern(text, " ", max_splits=1)
+            if len(halves.flatten()) == 2 * len(text) and text[0].as_py()[first.end()] == " ":
+                return pc.list_element(halves, 0), pc.list_element(halves, 1)
     parts = pc.extract_regex(text, _SPLIT)
     return parts.field("day"), parts.field("clock")
 
