@@ -93,11 +93,14 @@ class Clock:
         return self.ticks(local.tz_localize(None))
 
     def from_wall(self, wall: np.ndarray) -> np.ndarray:
+        return wall if self.zone is None else np.unique(self.instants(wall))
+
+    def instants(self, wall: np.ndarray) -> np.ndarray:
         if self.zone is None:
             return wall
         first = np.ones(len(wall), bool)  # an hour that comes twice starts when it first comes
         aware = self.dates(wall).tz_localize(self.zone, first, nonexistent="shift_forward")
-        return np.unique(self.ticks(aware))
+        return self.ticks(aware)
 
     def labels(self, ticks: np.ndarray) -> np.ndarray:
         """Wall-clock times without a zone, which netCDF can store.

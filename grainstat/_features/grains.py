@@ -1,21 +1,22 @@
 """Bin a record at several grains."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import partial as partial_call
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from .._base.errors import InputError, Option, check_choice
-from .._base.types import Grains, Readings, TimeZone
-from .calendar import grain_edges, is_monthly, named_grains, parse_year_start
+from .._base.types import Date, Grain, Grains, Readings, TimeZone
+from .calendar import grain_edges, named_grains, parse_year_start
 from .findings import Findings, Voice
-from .recipe import with_recipe
-from .records import DUPLICATES, ArrayRecord, Summaries, TableRecord
-from .statistics import DAILY, STATS, Bins, Reducer, totals_needed
+from .period import iso, limits
+from .recipe import record_recipe, with_recipe
+from .records import Record, Summaries, open_record
+from .settings import Rules, Stats, channel_names, columns_wanted, stats_by_column
+from .statistics import DAILY, Bins, Reducer, totals_needed
 
 MAX_VALUES_IN_MEMORY = 500_000_000
 # Months differ in length and loggers drift, so the last step may fall this much short.
@@ -29,13 +30,15 @@ def grain_matrix(
     value: str | Sequence[str] | None = None,
     *,
     grain: Grains,
-    stats: str | Sequence[str] = ("mean",),
+    stats: Stats = ("mean",),
     tz: TimeZone | None = None,
     year_start: str = "01-01",
     partial: str = "keep",
     min_coverage: float = 0.5,
     duplicates: str = "raise",
     missing: float | Sequence[float] = (),
+    start: Date | None = None,
+    end: Date | None = None,
 ) -> xr.DataTree:
     """Bin each unit's readings at one or more temporal grains, reading the record once.
 
@@ -51,7 +54,8 @@ def grain_matrix(
         dict that names any of these.
     stats
         Any of ``"mean"``, ``"min"``, ``"max"``, ``"sum"``, ``"cold_day"``, ``"warm_day"``,
-        ``"mean_daily_min"`` and ``"mean_daily_max"``.
+        ``"mean_daily_min"`` and ``"mean_daily_max"``; or a dict of them by column, such as
+        ``{"tmax": "mean", "ppt": "sum"}``, whose keys then stand for `value`.
     tz
         The zone on whose clock zone-aware times are binned. By default it is their own. Times
         read from netCDF or zarr are UTC.
@@ -67,6 +71,8 @@ def grain_matrix(
     missing
         Values that stand for a missing reading, such as -9999. Those that cannot be real, such as
         -3.4e38, need not be named.
+    start, end
+        Use only the readings from `start` to before `end`, on the clock that they are binned by.
 
     Returns
     -------
@@ -92,46 +98,43 @@ def grain_matrix(
     array([ 3., 10.])
     """
     grains, anchor = named_grains(grain), parse_year_start(year_start)
-    stats = list(dict.fromkeys([stats] if isinstance(stats, str) else stats))
-    for stat in stats or [""]:
-        check_choice("stats", stat, STATS)
     check_choice("partial", partial, ("keep", "drop"))
-    check_choice("duplicates", duplicates, DUPLICATES)
-    if not 0 <= min_coverage <= 1:
-        raise InputError(f"min_coverage is a share between 0 and 1, not {min_coverage!r}.")
-    record = _record(data, unit, time, value, tz)
-    first, last = record.ticks.min(), record.ticks.max()
-    distinct = cache(lambda: np.sort(pd.unique(record.ticks)))
+    rules = Rules.checked(min_coverage, duplicates, missing)
+    record = open_record(data, unit, time, columns_wanted(value, stats), tz)
+    low, high = limits(start, end, record.clock)
+    record.cut(low, high)
+    first, last = record.first, record.last
+    by_column = stats_by_column(stats, record.names)
+    used = [stat for listed in by_column.values() for stat in listed]
 
-    def edges_of(definition: Any) -> np.ndarray:
-        return grain_edges(definition, record.clock, first, last, anchor, distinct)
+    def edges_of(definition: Grain) -> np.ndarray:
+        return grain_edges(definition, record.clock, first, last, anchor, record.distinct)
 
     edges = {name: edges_of(definition) for name, definition in grains.items()}
-    days = edges_of("day") if set(stats) & set(DAILY) else np.empty(0, np.int64)
+    days = edges_of("day") if set(used) & set(DAILY) else np.empty(0, np.int64)
     _check_whole_days(edges, days, first, last)
-    months = edges_of("month") if is_monthly(record.clock, record.ticks, distinct) else days[:0]
+    months = edges_of("month") if record.monthly else days[:0]
     cuts = np.unique(np.concatenate([*edges.values(), days, months, [first, last + 1]]))
-    _check_size(record, len(cuts) * len(stats))
-    codes = np.atleast_1d(np.asarray(missing, float)).tolist()
-    atoms, summaries, steps = record.summarise(cuts, totals_needed(stats), codes, duplicates)
+    check_size(record, len(record.units) * len(cuts) * len(used))
+    atoms, summaries, steps = record.summarise(cuts, totals_needed(used), rules.missing, duplicates)
 
     # What the record spans, and the edges beyond which a bin has room for a further reading.
     if len(months):
-        begin, end = months[[0, -1]]
-        before, after = begin - 1, end
+        begin, stop = months[[0, -1]]
+        before, after = begin - 1, stop
         lengths = np.diff(months)[np.searchsorted(months[1:-1], atoms, "right")].astype(float)
     else:
-        begin, end = first, last + np.nan_to_num(steps.last)
+        begin, stop = first, last + np.nan_to_num(steps.last)
         before, after = first - steps.first, last + STEP_SLACK * steps.last
         lengths = None
 
     def bins_of(at: np.ndarray, native: bool = False) -> Bins:
-        bounds = None if native else np.clip(at, begin, end)
+        bounds = None if native else np.clip(at, begin, stop)
         return Bins(np.searchsorted(atoms, at), bounds, np.searchsorted(days[:-1], at))
 
     is_native = {name: isinstance(how, str) and how == "native" for name, how in grains.items()}
     reducer = Reducer(
-        stats,
+        used,
         [bins_of(at, is_native[name]) for name, at in edges.items()],
         bins_of(days) if len(days) else None,
         min_coverage,
@@ -139,38 +142,31 @@ def grain_matrix(
         atoms,
         lengths,
     )
-    reduced = _reduce(reducer, summaries, lazy=bool(getattr(record, "chunks", None)))
+    reduced = reduce_summaries(reducer, by_column, summaries, lazy=bool(record.chunks))
     attrs = {"year_start": year_start, "min_coverage": float(min_coverage), "partial": partial}
     attrs["time_zone"] = str(record.clock.zone or "")
-    recipe = {"kind": "grain", "unit": unit, "time": time, **attrs}
-    recipe |= {"stats": {str(name): stats for name in record.names}}
-    recipe |= {"missing": codes, "duplicates": duplicates}
-    children, start = {}, 0
+    recipe = {"kind": "grain", "unit": unit, "time": time, **attrs, **asdict(rules)}
+    recipe |= record_recipe(record.clock, record.measures, record.monthly, steps.usual)
+    recipe["stats"] = {str(name): listed for name, listed in by_column.items()}
+    analysed = (begin, stop - 1) if record.monthly else (first, last)
+    children, done = {}, 0
     for name, at in edges.items():
-        sticks_out = ~((at[:-1] > before) & (at[1:] <= after))
-        child = _child(
-            [part[:, start : start + len(at) - 1] for part in reduced], record, stats, at
-        ).assign_coords(partial=("bin", sticks_out & (not is_native[name])))
-        how = (
-            grains[name]
-            if isinstance(grains[name], str)
-            else list(map(str, record.clock.labels(at)))
-        )
-        child["value"] = with_recipe(child["value"], {**recipe, "grain": how})
-        children[name] = _without_partial(child, name) if partial == "drop" else child
-        start += len(at) - 1
+        sticks_out = ~((at[:-1] > before) & (at[1:] <= after)) & (not is_native[name])
+        labels = record.clock.labels(at)
+        parts = [part[:, done : done + len(at) - 1] for part in reduced]
+        child = feature_child(parts, by_column, record.units, labels[:-1])
+        child = child.assign_coords(partial=("bin", sticks_out))
+        done += len(at) - 1
+        if partial == "drop":
+            child = _without_partial(child, name)
+            at = np.union1d(at[:-1][~sticks_out], at[1:][~sticks_out])
+        period = analysed if is_native[name] else np.clip(analysed, at[0], at[-1] - 1)
+        own = {
+            "grain": grains[name] if isinstance(grains[name], str) else list(map(str, labels)),
+            "period": [iso(tick, record.clock) for tick in period],
+        }
+        children[name] = child.assign(value=with_recipe(child["value"], recipe | own))
     return xr.DataTree(xr.Dataset(attrs=attrs), {n: xr.DataTree(c) for n, c in children.items()})
-
-
-def _record(data: Any, *names_and_zone: Any) -> TableRecord | ArrayRecord:
-    if isinstance(data, pd.DataFrame):
-        return TableRecord(data, *names_and_zone)
-    if isinstance(data, xr.DataArray | xr.Dataset):
-        return ArrayRecord(data, *names_and_zone)
-    raise InputError(
-        f"The readings must be a DataFrame, DataArray or Dataset, not {type(data).__name__}. "
-        "To read a file use gs.read_readings()."
-    )
 
 
 def _check_whole_days(
@@ -184,21 +180,24 @@ def _check_whole_days(
             )
 
 
-def _check_size(record: TableRecord | ArrayRecord, per_series: int) -> None:
-    size = len(record.units) * len(record.names) * per_series
-    if size > MAX_VALUES_IN_MEMORY and not getattr(record, "chunks", None):
+def check_size(record: Record, size: int) -> None:
+    if size > MAX_VALUES_IN_MEMORY and not record.chunks:
         raise InputError(
             f"These grains give {size:,} values, and the limit in memory is "
             f"{MAX_VALUES_IN_MEMORY:,}. Use coarser grains or pass a dask-backed array."
         )
 
 
-def _reduce(reducer: Reducer, summaries: Summaries, lazy: bool) -> list[Any]:
+def reduce_summaries(
+    reducer: Reducer, stats: Mapping[Hashable, Sequence[str]], summaries: Summaries, lazy: bool
+) -> list[Any]:
+    """For each column, (unit, bin, its statistics and then the count)."""
     voice = Voice(lazy)
+    own = {name: replace(reducer, stats=stats[name]) for name in summaries}
     if lazy:
-        return [_reduce_lazily(reducer, *parts, str(n), voice) for n, parts in summaries.items()]
+        return [_reduce_lazily(own[n], *parts, str(n), voice) for n, parts in summaries.items()]
     found = {name: Findings(str(name)) for name in summaries}
-    reduced = [reducer(*parts, found[name]) for name, parts in summaries.items()]
+    reduced = [own[name](*parts, found[name]) for name, parts in summaries.items()]
     voice.say(list(found.values()))
     return reduced
 
@@ -225,21 +224,20 @@ def _reduce_lazily(
     )
 
 
-def _child(
-    parts: list[Any], record: TableRecord | ArrayRecord, stats: list[str], edges: np.ndarray
+def feature_child(
+    parts: list[Any], stats: Mapping[Hashable, Sequence[str]], units: np.ndarray, bins: np.ndarray
 ) -> xr.Dataset:
     dims = ("unit", "bin", "channel")
-    counts = [part[..., -1:].astype(np.int32) for part in parts for _ in stats]
-    channels = [f"{name}_{stat}" for name in record.names for stat in stats]
+    counts = [part[..., -1:].astype(np.int32) for part in parts for _ in range(part.shape[2] - 1)]
     return xr.Dataset(
         {
             "value": (dims, np.concatenate([part[..., :-1] for part in parts], axis=2)),
             "n_readings": (dims, np.concatenate(counts, axis=2)),
         },
         coords={
-            "unit": record.units,
-            "bin": record.clock.labels(edges[:-1]),
-            "channel": np.array(channels, dtype=object),
+            "unit": units,
+            "bin": bins,
+            "channel": np.array(channel_names(stats), dtype=object),
         },
     )
 

@@ -6,9 +6,23 @@ It is JSON in an attribute of the features, so it survives slicing by unit, savi
 import json
 from typing import Any, TypeAlias
 
+import numpy as np
 import xarray as xr
 
+from .calendar import Clock
+
 Recipe: TypeAlias = dict[str, Any]
+
+
+def record_recipe(clock: Clock, measures: dict[str, str], monthly: bool, step: float) -> Recipe:
+    """What the readings were like. Their step is "month", a number of seconds, or unknown."""
+    seconds = round(step / 1e6, 3) if np.isfinite(step) else None
+    return {
+        "time_zone": str(clock.zone or ""),
+        "calendar": clock.calendar,
+        "units": measures,
+        "step": "month" if monthly else seconds,
+    }
 
 
 def with_recipe(features: xr.DataArray, recipe: Recipe) -> xr.DataArray:

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, Option, a_few
+from .._base.errors import InputError, Option, a_few, warn
 from .._base.labels import kept_labels, labels_of, natural_codes, unique_index
-from .._base.types import Columns, TimeZone
+from .._base.types import Columns, Readings, TimeZone
 from .._kernels import binning
 from . import nodata
-from .calendar import Clock
+from .calendar import Clock, is_monthly
+from .period import span_text
 from .steps import Steps, record_steps
 
 DUPLICATES = ("raise", "mean", "first", "last")
@@ -89,7 +91,19 @@ def _readonly(array: np.ndarray) -> np.ndarray:
     return view
 
 
+def _nothing_between(ticks: np.ndarray, clock: Clock) -> InputError:
+    return InputError(
+        "No reading lies between ",
+        Option("start"),
+        " and ",
+        Option("end"),
+        f". The record runs from {span_text(ticks.min(), ticks.max(), clock)}.",
+    )
+
+
 class TableRecord:
+    chunks = None
+
     def __init__(
         self,
         table: pd.DataFrame,
@@ -108,6 +122,39 @@ class TableRecord:
         self.table = table
         self.clock, self.ticks = Clock.read(table[time], tz)
         self.units, self.rows = _rows_of_units(table[unit])
+        self.first, self.last = int(self.ticks.min()), int(self.ticks.max())
+        stated = table.attrs.get("units")
+        stated = stated if isinstance(stated, dict) else {}
+        self.measures = {str(name): str(stated[name]) for name in self.names if stated.get(name)}
+        self.monthly = is_monthly(self.clock, self.ticks, self.distinct)
+
+    @cached_property
+    def _all_distinct(self) -> np.ndarray:
+        return np.sort(pd.unique(self.ticks))
+
+    def distinct(self) -> np.ndarray:
+        ticks = self._all_distinct
+        return ticks[(ticks >= self.first) & (ticks <= self.last)]
+
+    def cut(self, low: int, high: int) -> None:
+        """Keep the readings from `low` to before `high`. The table itself is not copied."""
+        if low <= self.first and self.last < high:
+            return
+        inside = (self.ticks >= low) & (self.ticks < high)
+        if not inside.any():
+            raise _nothing_between(self.ticks, self.clock)
+        self.first = int(self.ticks.min(where=inside, initial=high))
+        self.last = int(self.ticks.max(where=inside, initial=low))
+        self.rows = [rows[inside[rows]] for rows in self.rows]
+        sample = self.ticks[max(self.rows, key=len)]
+        self.monthly = self.monthly or is_monthly(self.clock, sample, self.distinct)
+        empty = self.units[[not len(rows) for rows in self.rows]]
+        if len(empty):
+            warn(
+                f"{len(empty)} unit(s) have no reading from "
+                f"{span_text(self.first, self.last, self.clock)}, so their features are NaN: "
+                f"{a_few(empty)}. Leave them out, or choose another period."
+            )
 
     def summarise(
         self, edges: np.ndarray, n_totals: int, missing: Sequence[float], duplicates: str
@@ -200,11 +247,34 @@ class ArrayRecord:
         if (np.diff(self.ticks) < 0).any():
             order = np.argsort(self.ticks, kind="stable")
             data, self.ticks = data.isel({time: order}), self.ticks[order]
-        arrays = xr.unify_chunks(data[self.names])[0].transpose(unit, time, ...)
-        self.chunks = arrays.chunksizes.get(time)
+        self.measures = measures_of(data, self.names)
+        self.monthly = is_monthly(self.clock, self.ticks, self.distinct)
+        self._time = time
+        self._hold(xr.unify_chunks(data[self.names])[0].transpose(unit, time, ...))
+
+    def _hold(self, arrays: xr.Dataset) -> None:
+        self.first, self.last = int(self.ticks[0]), int(self.ticks[-1])
+        self.chunks = arrays.chunksizes.get(self._time)
         if self.chunks:
             arrays = arrays.chunk(arrays.chunksizes)
-        self.arrays = {name: arrays[name].data for name in self.names}
+        self._data = arrays
+
+    @property
+    def arrays(self) -> dict[Any, Any]:
+        """Asked for last, since this reads a file that was opened without dask."""
+        return {name: self._data[name].data for name in self.names}
+
+    def distinct(self) -> np.ndarray:
+        return np.unique(self.ticks)
+
+    def cut(self, low: int, high: int) -> None:
+        """Keep the readings from `low` to before `high`."""
+        inside = slice(*np.searchsorted(self.ticks, [low, high]).tolist())
+        if inside.start == inside.stop:
+            raise _nothing_between(self.ticks, self.clock)
+        self.ticks = self.ticks[inside]
+        self.monthly = self.monthly or is_monthly(self.clock, self.ticks, self.distinct)
+        self._hold(self._data.isel({self._time: inside}))
 
     def summarise(
         self, edges: np.ndarray, n_totals: int, missing: Sequence[float], duplicates: str
@@ -247,6 +317,27 @@ class ArrayRecord:
             },
             step,
         )
+
+
+Record = TableRecord | ArrayRecord
+
+
+def open_record(
+    data: Readings, unit: str, time: str, value: Columns | None, tz: TimeZone | None
+) -> Record:
+    if isinstance(data, pd.DataFrame):
+        return TableRecord(data, unit, time, value, tz)
+    if isinstance(data, xr.DataArray | xr.Dataset):
+        return ArrayRecord(data, unit, time, value, tz)
+    raise InputError(
+        f"The readings must be a DataFrame, DataArray or Dataset, not {type(data).__name__}. "
+        "To read a file use gs.read_readings()."
+    )
+
+
+def measures_of(data: xr.Dataset, names: Iterable[Hashable]) -> dict[str, str]:
+    """Each variable's unit of measure, where it states one."""
+    return {str(n): str(data[n].attrs["units"]) for n in names if data[n].attrs.get("units")}
 
 
 def _summarise_block(
