@@ -16,6 +16,7 @@ from ._inference.mcnemar_arms import mcnemar_test
 from ._inference.nested import nested_cv
 from ._inference.variables import variable_contrast
 from ._inference.verdicts import compare_arms
+from ._io.covariates import read_covariates
 from ._io.loggers import read_loggers
 from ._io.readings import read_readings
 from ._io.results import read_predictions, read_scores
@@ -87,6 +88,7 @@ __all__ = [
     "poisson_deviance",
     "r2",
     "read_loggers",
+    "read_covariates",
     "read_predictions",
     "read_readings",
     "read_scores",

@@ -39,3 +39,4 @@ Numbers: TypeAlias = float | Sequence[float] | np.ndarray | xr.DataArray
 # Held-out predictions: stacked along "arm", a long table, or a table for each arm.
 Predictions: TypeAlias = xr.DataArray | pd.DataFrame | Mapping[str, Response]
 Chunks: TypeAlias = int | str | dict[str, int | str | tuple[int, ...]]
+Covariates: TypeAlias = pd.DataFrame | pd.Series | xr.Dataset | xr.DataArray

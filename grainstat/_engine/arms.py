@@ -7,9 +7,10 @@ import xarray as xr
 
 from .._base.errors import InputError, warn
 from .._base.labels import unique_index
-from .._base.types import FeatureSets
+from .._base.types import Covariates, FeatureSets
 from .._data.response import check_values
-from .._features.table import Features, as_features
+from .._features.covariates import with_covariates
+from .._features.table import Features
 from .._ladder.schema import ArmInfo
 from .._learners import Learners, as_learners
 from .._learners.base import Learner, Settings
@@ -24,15 +25,20 @@ class Arm:
     settings: Settings
 
 
-def make_arms(x: FeatureSets, y: xr.DataArray, learners: Learners) -> list[Arm]:
+def make_arms(
+    x: FeatureSets | None, y: xr.DataArray, learners: Learners, covariates: Covariates | None = None
+) -> list[Arm]:
     named, arms = as_learners(learners), []
     binning = dict(x.attrs) if isinstance(x, xr.DataTree) else {}
-    for grain, features in as_features(x, y["unit"].values).items():
+    for grain, features in with_covariates(x, covariates, y["unit"].values).items():
         described = {
             "features": features.digest(),
             "channels": features.channels,
             "n_columns": len(features.columns),
-            "binning": binning,
+            "covariates": [column.name for column in features.columns if column.covariate],
+            "binning": binning
+            if features.bins and features.recipe.get("kind") != "lookback"
+            else {},
             "recipe": features.recipe,
             "grain": grain,
         }
@@ -66,5 +72,6 @@ def warn_of_filling(arms: Sequence[Arm]) -> None:
     if filled:
         warn(
             "Missing feature values are filled with the mean of each fit's training units: "
-            f"{', '.join(filled.values())}."
+            f"{', '.join(filled.values())}. If that is many, shorten the period to what all units "
+            "cover, or leave out the emptiest units."
         )

@@ -27,6 +27,7 @@ class Column(NamedTuple):
     bin: int | None = None
     channel: str = ""
     levels: tuple[str, ...] = ()  # a category's values are positions in these
+    covariate: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Features:
     columns: tuple[Column, ...]
     bins: tuple[str, ...] = ()
     recipe: Recipe = field(default_factory=dict)  # empty for ready-made features
+    sites: np.ndarray | None = None  # by unit, where units are visits and share their sites
 
     @property
     def channels(self) -> list[str]:
@@ -62,7 +64,7 @@ def named_tables(x: FeatureSets) -> dict[str, FeatureTable]:
 
 
 def units_of(table: FeatureTable, where: str) -> np.ndarray:
-    table = _plain(table, where)
+    table = plain_table(table, where)
     if isinstance(table, pd.DataFrame):
         return table.index.to_numpy()
     return labels_of(table, "unit", where)
@@ -73,14 +75,15 @@ def as_features(x: FeatureSets, units: np.ndarray) -> dict[str, Features]:
     tables, orders = {}, {}
     for name, table in named_tables(x).items():
         where = f"the features of {name!r}"
-        tables[name] = _plain(table, where)
+        tables[name] = plain_table(table, where)
         orders[name] = match(units_of(tables[name], where), units, "unit", where)
     # Together, so that lazy grains read their record once.
     computed = dict(zip(tables, dask.compute(*tables.values()), strict=True))
     features = {}
     read = {name: _read(table, f"the features of {name!r}") for name, table in computed.items()}
     for name, found in _screened(read).items():
-        features[name] = replace(found, values=found.values[orders[name]])
+        sites = None if found.sites is None else found.sites[orders[name]]
+        features[name] = replace(found, values=found.values[orders[name]], sites=sites)
         if np.isinf(found.values).any() or np.isnan(found.values).all():
             raise InputError(
                 f"The features of {name!r} are all missing or hold infinite values. "
@@ -128,18 +131,24 @@ def _suspect_extremes(values: np.ndarray) -> Counter[float]:
 
 
 def _read(table: FeatureTable, where: str) -> Features:
-    table = _plain(table, where)
+    table = plain_table(table, where)
     return _from_frame(table, where) if isinstance(table, pd.DataFrame) else _from_array(table)
 
 
-def _plain(table: FeatureTable, where: str) -> xr.DataArray | pd.DataFrame:
+def plain_table(
+    table: FeatureTable, where: str, static: bool = False
+) -> xr.DataArray | pd.DataFrame:
+    """Unless it is `static`, a Dataset with a variable "value" is one of binned features."""
     if isinstance(table, xr.DataTree):
         table = table.to_dataset()
-    if isinstance(table, xr.Dataset) and "value" in table:
+    if isinstance(table, xr.Dataset) and "value" in table and not static:
         table = table["value"]
     if isinstance(table, xr.Dataset) and all(a.dims == ("unit",) for a in table.values()):
         units = labels_of(table, "unit", where)
-        table = pd.DataFrame({name: array.data for name, array in table.items()}, units)
+        # CF marks classes that are stored as numbers by their flag values.
+        classes = {name: "category" for name, a in table.items() if "flag_values" in a.attrs}
+        cells = {name: array.data for name, array in table.compute().items()}
+        table = pd.DataFrame(cells, units).astype(classes)
     if isinstance(table, pd.DataFrame) or (
         isinstance(table, xr.DataArray) and table.dtype.kind in "fiub"
     ):
@@ -173,7 +182,9 @@ def _from_array(array: xr.DataArray) -> Features:
         else:
             columns.append(Column(channel))
     values = np.ascontiguousarray(array.values, np.float64).reshape(array.shape[0], -1)
-    return Features(values, tuple(columns), tuple(labels.get("bin", ())), recipe_of(array))
+    recipe = recipe_of(array)
+    sites = array["group"].values if recipe and "group" in array.coords else None
+    return Features(values, tuple(columns), tuple(labels.get("bin", ())), recipe, sites)
 
 
 def _from_frame(table: pd.DataFrame, where: str) -> Features:

@@ -1,6 +1,7 @@
 """netCDF, zarr and GeoTIFF files that other programs wrote."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -51,11 +52,24 @@ def open_series(
     return cf.station_records(data, unit, time, values)
 
 
-def open_grid(path: PathOrURL) -> xr.Dataset:
-    """A lazy grid, with a variable for each band and its grid mapping as a coordinate."""
-    if Path(path).suffix.lower() in GEOTIFF:
-        return _geotiff(path)
+def holds_grid(path: PathOrURL, unit: str) -> bool:
+    """Whether its values lie over space, and not over units."""
+    if not is_array_file(path):
+        return is_grid_file(path)
     data = _open(path, {})
+    if unit.casefold() in {str(name).casefold() for name in data.variables}:
+        return False
+    return cf.station_names(data) is None and any(array.ndim >= 3 for array in data.values())
+
+
+def open_grid(path: PathOrURL, names: Sequence[str] = ()) -> xr.Dataset:
+    """A lazy grid, with a variable for each band and its grid mapping as a coordinate.
+
+    It must hold `names`, in any letter case.
+    """
+    if Path(path).suffix.lower() in GEOTIFF:
+        return _named(_geotiff(path), path, list(names))
+    data = _named(_open(path, {}), path, list(names))
     marks = {"grid_mapping_name", "crs_wkt", "spatial_ref"}
     bounds = {variable.attrs.get("bounds") for variable in data.variables.values()}
     return data.set_coords(

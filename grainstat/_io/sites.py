@@ -6,9 +6,11 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from .._base.errors import InputError, MessagePart
 from .._base.types import PathOrURL
 from .arrays import is_array_file, open_arrays
 from .cells import distinct_text, labels, numbers
+from .dates import parse_dates
 from .species import row_labels, unit_column
 from .tables import FileKeywords, FileOptions, Table, read_table
 from .text import tidy_labels
@@ -20,6 +22,7 @@ def read_sites(
     *,
     numeric: Iterable[str] = (),
     text: Iterable[str] = (),
+    dates: Iterable[str] = (),
     **options: Unpack[FileKeywords],
 ) -> pd.DataFrame:
     """Read a table with a row for each unit, such as its coordinates, group or fold.
@@ -28,10 +31,10 @@ def read_sites(
     ----------
     path, unit, **options
         As in :func:`read_species`.
-    numeric, text
-        Columns that must be there, in any letter case, to be read as numbers or as labels. They
-        get the names given here. Columns called lon, lat, longitude or latitude are numbers, and
-        all others stay text, so that the groups 007 and 7 stay apart.
+    numeric, text, dates
+        Columns that must be there, in any letter case, to be read as numbers, labels or dates.
+        They get the names given here. Columns called lon, lat, longitude or latitude are numbers,
+        and all others stay text, so that the groups 007 and 7 stay apart.
 
     Returns
     -------
@@ -53,10 +56,12 @@ def read_sites(
     >>> gs.read_sites(folder / "sites.csv").loc["A"].tolist()
     [np.float64(47.25), '007']
     """
-    table = _any_table(path, FileOptions(**options))
-    index = unit_column(table, unit)
-    columns = {name: np.asarray(labels(table, table.need(None, name))) for name in text}
+    table, index = table_of_units(path, unit, FileOptions(**options))
+    columns: dict[str, object] = {
+        name: np.asarray(labels(table, table.need(None, name))) for name in text
+    }
     columns |= {name: numbers(table, table.need(None, name)) for name in numeric}
+    columns |= {name: _dates(table, table.need(None, name)) for name in dates}
     asked = {table.find(name) for name in columns}
     for name in table.frame.columns:
         if name.lower() in ("lon", "lat", "longitude", "latitude") and name not in asked:
@@ -67,6 +72,22 @@ def read_sites(
             tidy[tidy == ""] = None
             columns[name] = tidy[codes]
     return pd.DataFrame(columns, row_labels(table, index).rename("unit"))
+
+
+def table_of_units(path: PathOrURL, unit: str | None, options: FileOptions) -> tuple[Table, str]:
+    """The table, and its column of units."""
+    table = _any_table(path, options)
+    index = unit_column(table, unit)
+    return table, index
+
+
+def _dates(table: Table, name: str) -> pd.api.extensions.ExtensionArray:
+    codes, text = distinct_text(table.frame[name])
+
+    def fault(at: int, *problem: MessagePart) -> InputError:
+        return table.fault(text.index[at], name, *problem)
+
+    return parse_dates(text, table.options.date_order, None, fault).take(codes).array
 
 
 def _any_table(path: PathOrURL, options: FileOptions) -> Table:

@@ -1,5 +1,6 @@
 """Species tables from files."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Unpack
@@ -19,6 +20,7 @@ from .text import tidy_labels
 UNIT_NAMES = ("unit", "site", "plot", "logger", "id", "site id", "plot id")
 VARIABLE_NAMES = ("variable", "species", "taxon", "scientific name")
 VALUE_NAMES = ("presence", "present", "observed", "value", "count", "cover", "abundance")
+COUNT_NAMES = r"count|abundance|individuals|^n(umber)?$"
 PRESENCE_WORDS = {
     **dict.fromkeys(("true", "t", "yes", "y", "present", "x", "wahr", "vrai"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n", "absent", "falsch", "faux"), 0.0),
@@ -60,6 +62,7 @@ def read_species(
         names such as species and count. For netCDF and zarr, the dimension and the data variable.
     amounts
         For counts or cover: ``"refuse"`` them, turn them into ``"presence"``, or ``"keep"`` them.
+        Kept records of one species at one unit, such as a row for each individual, are added up.
     empty
         Whether an empty cell is ``"absent"`` or ``"missing"``. By default it is missing, but a
         table with empty cells and no zeros is refused as ambiguous.
@@ -98,7 +101,9 @@ def read_species(
         table = read_table(path, FileOptions(**options))
         species = table.need("variable", variable) if variable else table.find(*VARIABLE_NAMES)
         if species and table.find(unit, *UNIT_NAMES):
-            y = _from_records(table, unit_column(table, unit), species, value, words, units)
+            y = _from_records(
+                table, unit_column(table, unit), species, value, words, units, amounts
+            )
         else:
             y = _from_sheet(table, species or unit_column(table, unit), words)
             y = y.T if species else y
@@ -191,6 +196,7 @@ def _from_records(
     value: str | None,
     words: dict[str, float],
     units: Iterable[Label] | None,
+    amounts: str,
 ) -> pd.DataFrame:
     others = [name for name in table.frame.columns if name and name not in (unit, species)]
     column = table.need("value", value) if value else table.find(*VALUE_NAMES)
@@ -205,6 +211,11 @@ def _from_records(
     rows, columns = labels(table, unit), labels(table, species)
     amount = numbers(table, column, words) if column else np.ones(len(rows))
     flat = rows.codes.astype(np.int64) * len(columns.categories) + columns.codes
+    counts = not column or bool(re.search(COUNT_NAMES, column, re.IGNORECASE))
+    if amounts == "keep" and counts:  # a row may stand for one individual
+        amount = pd.Series(amount).groupby(flat).transform("sum", min_count=1).to_numpy()
+    elif amounts == "presence":
+        amount = np.where(amount > 0, 1.0, amount)
     clash = (
         pd.Series(amount, table.frame.index).groupby(flat).transform("nunique", dropna=False) > 1
     )

@@ -83,7 +83,13 @@ def plot_scores(
         table.sort_values("fineness", ascending=False, kind="stable")["grain"].unique().tolist()
     )
     learners = table.groupby("learner", sort=False)
-    if "" in grains or not 1 < len(grains) <= 12 or len(learners) > len(SERIES):
+    # A line through arms that have no grain would suggest an order.
+    if (
+        np.isinf(table["fineness"]).any()
+        or "" in grains
+        or not 1 < len(grains) <= 12
+        or len(learners) > len(SERIES)
+    ):
         ax = new_axes(ax, 1.5 + 0.25 * len(table))
         ax.errorbar(table["level"], range(len(table)), xerr=table["half"], fmt="o", color=BLUE)
         label_rows(ax, map(plain, table.index))

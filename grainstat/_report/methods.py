@@ -7,6 +7,7 @@ from .._base.version import __version__
 from .._inference.intervals import INTERVALS, WIDTHS
 from .._ladder.schema import settings_of
 from .._learners import kind_of
+from .._learners.base import Settings
 from .words import listed, metric_title
 
 SOURCES = {
@@ -51,6 +52,7 @@ def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
             f"with under {' or '.join(shares)} of its readings was treated as missing, and "
             "filled with the mean of the training units."
         )
+    sentences += _other_features(list(fitted.values()))
     learners = dict.fromkeys(
         kind_of(arm["learner"]).describe(arm["name"], arm["learner"]) for arm in fitted.values()
     )
@@ -61,6 +63,26 @@ def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
     if outside:
         sentences.append(f"The models of {listed(outside)} were fitted elsewhere.")
     return sentences, {work for learner in learners for work in learner.references}
+
+
+def _other_features(arms: list[Settings]) -> list[str]:
+    sentences = []
+    for arm in arms:
+        recipe = arm.get("recipe", {})
+        if recipe.get("kind") == "lookback":
+            sentences.append(
+                f"For {arm['grain']}, the {recipe['span']} before each visit (with a lag of "
+                f"{recipe['lag']}) were binned as {', '.join(arm['channels'])}."
+            )
+        if recipe.get("kind") == "bioclim":
+            sentences.append("Bioclimatic variables were derived from the mean calendar months.")
+    for arm in arms:
+        if arm.get("covariates"):
+            sentences.append(
+                f"The covariates {', '.join(arm['covariates'])} were part of each model, and were "
+                "also fitted alone."
+            )
+    return list(dict.fromkeys(sentences))
 
 
 def methods(

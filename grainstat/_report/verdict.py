@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from .._features.covariates import BASELINE
 from .skill import against_chance, may_win
 from .words import listed, metric_title
 
@@ -40,6 +41,7 @@ def verdict(summary: xr.Dataset) -> list[str]:
         sentences.append(_within_margin(summary, margin))
     elif len(rivals):
         sentences.append("That is not evidence of being as good; set a margin to test for that.")
+    sentences += _what_the_record_adds(summary, best)
     if "auc_disagrees" in summary and (count := int(summary["auc_disagrees"].sum())):
         sentences.append(
             f"AUC does not share {count} of these TSS verdicts, so treat them with care."
@@ -52,3 +54,31 @@ def _within_margin(summary: xr.Dataset, margin: float) -> str:
         return f"The coarsest model shown to be within {margin:g} of the best is {coarsest}."
     within = [a for a in summary["arm"].values[summary["within_margin"]] if may_win(summary, a)]
     return f"Shown to be within {margin:g} of the best: {listed(within) or 'none'}."
+
+
+def _what_the_record_adds(summary: xr.Dataset, best: str) -> list[str]:
+    """The highest score with readings, against the same learner on the covariates alone."""
+    scores = (
+        summary["score"].to_series().sort_values(ascending=not summary.attrs["greater_is_better"])
+    )
+    with_record = [
+        str(arm) for arm in (best, *scores.dropna().index) if not str(arm).startswith(BASELINE)
+    ]
+    pairs = list(zip(summary["a"].values, summary["b"].values, strict=True))
+    for arm in with_record:
+        alone = f"{BASELINE}|{arm.rpartition('|')[2]}"
+        for pair, sign in (((arm, alone), 1), ((alone, arm), -1)):
+            if pair in pairs:
+                row = summary.isel(contrast=pairs.index(pair))
+                lower, upper = sorted(sign * row[end].item() for end in ("lower", "upper"))
+                gain = "better" if sign == 1 else "worse"
+                finding = {
+                    "equivalent": "add less than the margin to the covariates",
+                    "inconclusive": "are not shown to add anything to the covariates",
+                    gain: "add to the covariates",
+                }.get(row["verdict"].item(), "make the covariates' predictions worse")
+                return [
+                    f"The readings {finding}: {arm} differs from {alone} by "
+                    f"{sign * row['difference'].item():+.3f} ({lower:.3f} to {upper:.3f})."
+                ]
+    return []

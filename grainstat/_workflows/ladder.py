@@ -5,7 +5,7 @@ from math import ceil
 import xarray as xr
 
 from .._base.errors import InputError, Option
-from .._base.types import FeatureSets, PathOrURL, PerUnit, Response
+from .._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
 from .._engine.arms import warn_of_filling
 from .._engine.jobs import Job, run_in_memory
 from .._engine.plan import check_size
@@ -25,6 +25,7 @@ def grain_ladder(
     learners: Learners,
     folds: PerUnit | None = None,
     *,
+    covariates: Covariates | None = None,
     metrics: Metrics = ("roc_auc", "tss"),
     interval: str = "variables",
     repeats: int = 1,
@@ -51,6 +52,9 @@ def grain_ladder(
         :func:`elasticnet` or a scikit-learn estimator; a list of them; or a dict that names them.
     folds
         A Series or DataArray over unit. By default ``fold_map(y, seed=seed)``.
+    covariates
+        Numbers and categories with no time: a DataFrame or Dataset over unit. They join every arm,
+        and make the arms ``"covariates|learner"``, against which to judge what the record adds.
     metrics
         Names, functions of (y, p), or results of :func:`metric`. The first is the primary one.
     interval
@@ -96,7 +100,9 @@ def grain_ladder(
     if store is None and storage_options:
         raise InputError("storage_options are for a store at a URL. Add ", Option("store"), ".")
     where = None if store is None else Location.of(store, storage_options)
-    study, arms = make_study(x, y, learners, folds, metrics, interval, repeats, width, seed)
+    study, arms = make_study(
+        x, y, learners, folds, metrics, interval, repeats, width, seed, covariates
+    )
     size = study.block_size(arms, block_size)
     n_variables = study.y.sizes["variable"]
     n_tasks = len(arms) * ceil(n_variables / size)

@@ -9,7 +9,7 @@ import xarray as xr
 from .._base.errors import InputError, check_choice, check_count, warn
 from .._base.labels import seed_from
 from .._base.status import FAILED
-from .._base.types import FeatureSets, PerUnit, Response
+from .._base.types import Covariates, FeatureSets, PerUnit, Response
 from .._data.folds import inner_folds
 from .._engine.arms import Arm, warn_of_filling
 from .._engine.crossval import CrossValidation, leave_out_folds
@@ -36,6 +36,7 @@ def select_grain(
     learners: Learners,
     folds: PerUnit | None = None,
     *,
+    covariates: Covariates | None = None,
     n_inner: int = 5,
     choose: str = "argmax",
     compare: xr.Dataset | None = None,
@@ -54,7 +55,7 @@ def select_grain(
 
     Parameters
     ----------
-    x, y, learners, folds, metrics, repeats, width, seed, block_size, verbose
+    x, y, learners, folds, covariates, metrics, repeats, width, seed, block_size, verbose
         As in :func:`grain_ladder`. The choice is made on the first metric.
     n_inner
         The number of inner folds, or of groups if there are fewer.
@@ -85,7 +86,9 @@ def select_grain(
     """
     check_choice("choose", choose, RULES)
     check_count("n_inner", n_inner, 2)
-    study, arms = make_study(x, y, learners, folds, metrics, interval, repeats, width, seed)
+    study, arms = make_study(
+        x, y, learners, folds, metrics, interval, repeats, width, seed, covariates
+    )
     if compare is not None:
         _check_comparable(compare, study)
     size, n_variables = study.block_size(arms, block_size), study.y.sizes["variable"]

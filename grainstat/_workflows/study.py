@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, Option, check_choice, check_count
+from .._base.errors import InputError, Option, check_choice, check_count, warn
 from .._base.labels import seed_from
-from .._base.types import FeatureSets, PerUnit, Response
-from .._data.folds import Folds, as_folds
+from .._base.types import Covariates, FeatureSets, PerUnit, Response
+from .._data.folds import Folds, as_folds, fold_map
 from .._data.response import as_response, response_kind
 from .._engine.arms import Arm, check_arms, make_arms
 from .._engine.crossval import CrossValidation, leave_out_folds
@@ -66,7 +67,7 @@ class Study:
 
 
 def make_study(
-    x: FeatureSets,
+    x: FeatureSets | None,
     y: Response,
     learners: Learners,
     folds: PerUnit | None,
@@ -75,6 +76,7 @@ def make_study(
     repeats: int,
     width: str,
     seed: int,
+    covariates: Covariates | None = None,
 ) -> tuple[Study, list[Arm]]:
     """Check everything that can be checked before fitting."""
     check_choice("interval", interval, INTERVALS)
@@ -90,12 +92,12 @@ def make_study(
             ".",
         )
     response, scorers = as_response(y), as_metrics(metrics)
-    arms = make_arms(x, response, learners)
+    arms = make_arms(x, response, learners, covariates)
     presence = response_kind(
         response, [m.presence for m in scorers] + [a.learner.presence for a in arms]
     )
     check_arms(arms, scorers, response)
-    checked = as_folds(folds, response, seed)
+    checked = _folds(folds, response, arms, seed)
     depth = DEPTHS[width] if nested else 1
     if checked.n_folds <= depth:
         raise InputError(
@@ -124,3 +126,19 @@ def make_study(
     template = study.template([arm.info for arm in arms], described)
     warn_of_misleading_metrics(template, [metric.name for metric in scorers])
     return study, arms
+
+
+def _folds(folds: PerUnit | None, y: xr.DataArray, arms: Sequence[Arm], seed: int) -> Folds:
+    """Visits to one site stay in one fold, unless the user's own folds part them."""
+    sites = next((arm.features.sites for arm in arms if arm.features.sites is not None), None)
+    if sites is None:
+        return as_folds(folds, y, seed)
+    site = pd.Series(sites, y["unit"].values)
+    checked = as_folds(fold_map(y, seed=seed, group=site) if folds is None else folds, y)
+    if parted := int((pd.Series(checked.fold).groupby(sites).nunique() > 1).sum()):
+        warn(
+            f"The visits to {parted} site(s) lie in different folds, so the scores are for new "
+            "visits to known sites. For new sites, pass the features' coordinate 'group' as group= "
+            "to gs.fold_map()."
+        )
+    return checked
