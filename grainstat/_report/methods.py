@@ -1,10 +1,10 @@
 """The methods that were really used, as a paragraph for a paper."""
 
-import numpy as np
 import xarray as xr
 
 from .._base.version import __version__
 from .._inference.intervals import INTERVALS, WIDTHS
+from .._ladder.design import design_sentence
 from .._ladder.schema import settings_of
 from .._learners import kind_of
 from .._learners.base import Settings
@@ -90,15 +90,9 @@ def methods(
 ) -> tuple[str, list[str]]:
     """The paragraph, and its references."""
     settings, sizes, (sentences, works) = settings_of(ladder), ladder.sizes, _fitting(ladder)
-    design = f"Performance was estimated for {sizes['variable']:,} species"
-    design += f" by {sizes['fold']}-fold cross-validation"
-    if "unit" in sizes:
-        design += f" of {sizes['unit']:,} units"
-        if (n_groups := len(np.unique(ladder["group"].values.astype(str)))) < sizes["unit"]:
-            design += f", keeping {n_groups:,} groups whole"
     cited = " (the true skill statistic; Allouche et al. 2006)" * metric.startswith("tss")
     sentences.append(
-        f"{design}. The metric, {metric_title(metric)}{cited}, was taken within each fold, "
+        f"{design_sentence(ladder)} The metric, {metric_title(metric)}{cited}, was taken within each fold, "
         "and averaged over "
         "folds and then over species."
     )

@@ -1,12 +1,13 @@
 """Cross-validate every arm on one fold map."""
 
+from collections.abc import Sequence
 from math import ceil
 
 import xarray as xr
 
 from .._base.errors import InputError, Option
 from .._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
-from .._engine.arms import warn_of_filling
+from .._engine.arms import Arm, warn_of_filling
 from .._engine.jobs import Job, run_in_memory
 from .._engine.plan import check_size
 from .._engine.resume import run_into_store
@@ -16,7 +17,7 @@ from .._ladder.checks import warn_of_bad_fits
 from .._ladder.schema import DEFAULT_WIDTH
 from .._learners import Learners
 from .._scoring.metrics import Metrics
-from .study import make_study
+from .study import Study, make_study
 
 
 def grain_ladder(
@@ -103,10 +104,16 @@ def grain_ladder(
     study, arms = make_study(
         x, y, learners, folds, metrics, interval, repeats, width, seed, covariates
     )
+    return cross_validate(study, arms, block_size, where, verbose)
+
+
+def cross_validate(
+    study: Study, arms: Sequence[Arm], block_size: int | None, where: Location | None, verbose: bool
+) -> xr.Dataset:
     size = study.block_size(arms, block_size)
     n_variables = study.y.sizes["variable"]
     n_tasks = len(arms) * ceil(n_variables / size)
-    check_size(study.plan, len(arms) * n_variables, n_tasks, stored=store is not None)
+    check_size(study.plan, len(arms) * n_variables, n_tasks, stored=where is not None)
     warn_of_filling(arms)
     what = study.in_words(len(arms)) if verbose else None
     if where is None:
