@@ -5,8 +5,10 @@ from ._base.version import __version__
 from ._data.folds import fold_map
 from ._data.places import spatial_blocks
 from ._data.rare import drop_rare
+from ._features.bioclim import bioclim
 from ._features.grains import grain_matrix
 from ._features.grids import extract_points
+from ._features.lookback import lookback_matrix
 from ._features.matching import match_units
 from ._inference.cochran import cochran_q
 from ._inference.contrast import paired_contrast
@@ -56,6 +58,7 @@ __all__ = [
     "__version__",
     "accuracy",
     "average_precision",
+    "bioclim",
     "brier",
     "cochran_q",
     "combine_ladders",
@@ -71,6 +74,7 @@ __all__ = [
     "ladder_from_scores",
     "load",
     "log_loss",
+    "lookback_matrix",
     "mae",
     "match_units",
     "mcnemar",

@@ -43,7 +43,7 @@ class Clock:
             clock = Clock(None, index[0].calendar, index[0].has_year_zero)
         else:
             index = _as_datetimes(index, tz)
-            if is_utc and tz is not None and index.tz is None and not _are_dates(index):
+            if is_utc and tz is not None and index.tz is None and not are_dates(index):
                 index = index.tz_localize("UTC")
             clock = Clock(zone=index.tz if tz is None or index.tz is None else time_zone(tz))
         if tz is not None and clock.zone is None:
@@ -115,7 +115,7 @@ class Clock:
         return self.dates(wall).as_unit("ns" if fits else "us").to_numpy()
 
 
-def _are_dates(index: pd.DatetimeIndex) -> bool:
+def are_dates(index: pd.DatetimeIndex) -> bool:
     """Daily or monthly values, which another zone's clock would move to the wrong date."""
     return len(index) > 1 and bool((np.diff(np.unique(index.as_unit("us").asi8)) >= DAY).all())
 

@@ -35,6 +35,9 @@ class Findings:
             if trace.blanked or trace.suspects:
                 self.blanked.update(trace.blanked)
                 self.suspects.update(trace.suspects)
+        self.refuse_infinities()
+
+    def refuse_infinities(self) -> None:
         if {np.inf, -np.inf} & set(self.suspects):
             raise InputError(
                 f"{self.name!r} holds infinite readings. Treat them as missing with ",

@@ -65,7 +65,7 @@ def _value_names(
     return names
 
 
-def _check_numeric(name: Hashable, dtype: np.dtype) -> None:
+def check_numeric(name: Hashable, dtype: np.dtype) -> None:
     if dtype.kind not in "fiub":
         raise InputError(
             f"The column {name!r} is not numeric. Name the columns of readings with ",
@@ -74,7 +74,7 @@ def _check_numeric(name: Hashable, dtype: np.dtype) -> None:
         )
 
 
-def _duplicate_error(unit: str, clock: Clock, repeated: np.ndarray) -> InputError:
+def duplicate_error(unit: str, clock: Clock, repeated: np.ndarray) -> InputError:
     return InputError(
         f"{unit} has more than one reading at {clock.dates(clock.to_wall(repeated[:1]))[0]} "
         f"({len(repeated)} repeated in all). If clocks went back, give the times their zone; "
@@ -84,14 +84,14 @@ def _duplicate_error(unit: str, clock: Clock, repeated: np.ndarray) -> InputErro
     )
 
 
-def _readonly(array: np.ndarray) -> np.ndarray:
+def readonly(array: np.ndarray) -> np.ndarray:
     """One array type for the kernel, so that it compiles once."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
 
 
-def _nothing_between(ticks: np.ndarray, clock: Clock) -> InputError:
+def nothing_between(ticks: np.ndarray, clock: Clock) -> InputError:
     return InputError(
         "No reading lies between ",
         Option("start"),
@@ -118,7 +118,7 @@ class TableRecord:
         if table.empty:
             raise InputError("The table of readings has no rows.")
         for name in self.names:
-            _check_numeric(name, table[name].dtype)
+            check_numeric(name, table[name].dtype)
         self.table = table
         self.clock, self.ticks = Clock.read(table[time], tz)
         self.units, self.rows = _rows_of_units(table[unit])
@@ -142,7 +142,7 @@ class TableRecord:
             return
         inside = (self.ticks >= low) & (self.ticks < high)
         if not inside.any():
-            raise _nothing_between(self.ticks, self.clock)
+            raise nothing_between(self.ticks, self.clock)
         self.first = int(self.ticks.min(where=inside, initial=high))
         self.last = int(self.ticks.max(where=inside, initial=low))
         self.rows = [rows[inside[rows]] for rows in self.rows]
@@ -164,7 +164,7 @@ class TableRecord:
         totals = np.empty((*shape, len(edges) - 1, n_totals))
         profiles = np.empty((*shape, binning.PROFILE))
         traces = np.empty((*shape, 1), object)
-        columns = [_floats(self.table[name]) for name in self.names]
+        columns = [floats(self.table[name]) for name in self.names]
         for u, rows in enumerate(self.rows):
             ticks = self.ticks[rows]
             if (ticks[1:] <= ticks[:-1]).any():
@@ -172,10 +172,10 @@ class TableRecord:
                 rows, ticks = rows[order], ticks[order]
                 repeated = ticks[1:][ticks[1:] == ticks[:-1]]
                 if len(repeated) and duplicates == "raise":
-                    raise _duplicate_error(f"Unit {a_few([self.units[u]])}", self.clock, repeated)
+                    raise duplicate_error(f"Unit {a_few([self.units[u]])}", self.clock, repeated)
             for c, column in enumerate(columns):
                 at = c, slice(u, u + 1)
-                totals[at], profiles[at], traces[at] = _summarise_block(
+                totals[at], profiles[at], traces[at] = summarise_block(
                     column[rows][None], ticks, edges, n_totals, missing, duplicates
                 )
         summaries = {n: (totals[c], profiles[c], traces[c]) for c, n in enumerate(self.names)}
@@ -186,7 +186,7 @@ def _steps(profiles: np.ndarray, traces: np.ndarray) -> Steps:
     return record_steps(profiles.reshape(-1, binning.PROFILE), [t.runs for t in traces.flat])
 
 
-def _floats(column: pd.Series) -> np.ndarray:
+def floats(column: pd.Series) -> np.ndarray:
     if isinstance(column.dtype, np.dtype):
         return column.to_numpy()
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -235,15 +235,13 @@ class ArrayRecord:
             value = [name for name in data.data_vars if {unit, time} <= set(data[name].dims)]
         self.names = _value_names(value, data.data_vars, ())
         for name in self.names:
-            _check_numeric(name, data[name].dtype)
+            check_numeric(name, data[name].dtype)
             if set(data[name].dims) != {unit, time}:
                 raise InputError(
                     f"{name!r} has the dimensions {data[name].dims}, not {unit!r} and {time!r} "
                     "alone. Split any other into variables with .to_dataset(dim=...)."
                 )
-        # Times that xarray decoded from a file keep their CF units, and CF times are UTC.
-        is_utc = " since " in str(data[time].encoding.get("units", ""))
-        self.clock, self.ticks = Clock.read(data.indexes[time], tz, is_utc)
+        self.clock, self.ticks = Clock.read(data.indexes[time], tz, times_are_utc(data[time]))
         if (np.diff(self.ticks) < 0).any():
             order = np.argsort(self.ticks, kind="stable")
             data, self.ticks = data.isel({time: order}), self.ticks[order]
@@ -271,7 +269,7 @@ class ArrayRecord:
         """Keep the readings from `low` to before `high`."""
         inside = slice(*np.searchsorted(self.ticks, [low, high]).tolist())
         if inside.start == inside.stop:
-            raise _nothing_between(self.ticks, self.clock)
+            raise nothing_between(self.ticks, self.clock)
         self.ticks = self.ticks[inside]
         self.monthly = self.monthly or is_monthly(self.clock, self.ticks, self.distinct)
         self._hold(self._data.isel({self._time: inside}))
@@ -283,17 +281,15 @@ class ArrayRecord:
         gaps = np.diff(self.ticks)
         if duplicates == "raise" and not gaps.all():
             whose = f"Every unit (the first is {a_few(self.units[:1])})"
-            raise _duplicate_error(whose, self.clock, self.ticks[1:][gaps == 0])
-        axis = _summarise_block(
-            np.zeros((1, len(self.ticks))), self.ticks, edges, 2, (), duplicates
-        )
+            raise duplicate_error(whose, self.clock, self.ticks[1:][gaps == 0])
+        axis = summarise_block(np.zeros((1, len(self.ticks))), self.ticks, edges, 2, (), duplicates)
         step = _steps(*axis[1:])
         options = n_totals, missing, duplicates
         if not self.chunks:
             return (
                 edges[:-1],
                 {
-                    name: _summarise_block(array, self.ticks, edges, *options)
+                    name: summarise_block(array, self.ticks, edges, *options)
                     for name, array in self.arrays.items()
                 },
                 step,
@@ -335,12 +331,17 @@ def open_record(
     )
 
 
+def times_are_utc(times: xr.DataArray) -> bool:
+    """Times that xarray decoded from a file keep their CF units, and CF times are UTC."""
+    return " since " in str(times.encoding.get("units", ""))
+
+
 def measures_of(data: xr.Dataset, names: Iterable[Hashable]) -> dict[str, str]:
     """Each variable's unit of measure, where it states one."""
     return {str(n): str(data[n].attrs["units"]) for n in names if data[n].attrs.get("units")}
 
 
-def _summarise_block(
+def summarise_block(
     values: np.ndarray,
     ticks: np.ndarray,
     edges: np.ndarray,
@@ -357,7 +358,7 @@ def _summarise_block(
 
     def summarise(values: np.ndarray, ticks: np.ndarray) -> tuple[Any, Any, Any]:
         breaks = np.searchsorted(ticks, edges)
-        return binning.summarise(_readonly(values), _readonly(ticks), breaks, n_totals)
+        return binning.summarise(readonly(values), readonly(ticks), breaks, n_totals)
 
     # The first pass shows which units can hold a no-data code. Most records need no other.
     totals, profiles, runs = summarise(values, ticks)
@@ -388,7 +389,7 @@ def _summarise_lazily(
         return da.from_array(boxes, chunks=1, name=False)
 
     def summarise(block: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, ...]:
-        return _summarise_block(block, *piece[0], *options)
+        return summarise_block(block, *piece[0], *options)
 
     meta, units = np.empty((0, 0, 0)), array.chunks[0]
     both = da.blockwise(

@@ -119,7 +119,7 @@ class Reducer:
     grains: Sequence[Bins]
     day: Bins | None
     min_coverage: float
-    record_step: float
+    record_step: float | np.ndarray  # for units that show none: one for all, or one each
     atoms: np.ndarray  # their starts
     month_lengths: np.ndarray | None  # of each atom's month, in a record of monthly values
 

@@ -1,0 +1,249 @@
+"""The 19 bioclimatic variables."""
+
+from calendar import month_name
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._base.errors import InputError, Option, a_few, options_renamed, warn
+from .._base.types import Date, Readings, TimeZone
+from .._kernels.biovars import biovars
+from .axis import TimeAxis
+from .calendar import DAY, Clock, grain_edges
+from .findings import Findings, Voice
+from .layout import Binner, Layout
+from .period import iso, limits, month_numbers, months_over, recent_step, span_text
+from .recipe import record_recipe, with_recipe
+from .records import Record, TableRecord, check_numeric, measures_of, readonly
+from .settings import Rules
+
+
+@dataclass(frozen=True)
+class Climate:
+    """How the months of a record become bioclimatic variables."""
+
+    sources: Sequence[tuple[Hashable, str]]  # the column and statistic of tmin, tmax and rain
+    layout: Layout
+    months: np.ndarray  # each bin's calendar month, from 0
+
+    @staticmethod
+    def of(
+        columns: Sequence[Hashable], record: Record | TimeAxis, min_coverage: float
+    ) -> "Climate":
+        clock, first, last = record.clock, record.first, record.last
+        edges = months_over(first, last, clock)
+        months = month_numbers(clock.to_wall(edges[:-1]), clock) % 12
+        whole = edges[0], edges[-1]
+        if record.monthly:
+            stats, layout = ["mean"] * 3, Layout([edges], whole, months=edges)
+        else:
+            days = grain_edges("day", clock, edges[0], edges[-1] - 1, (1, 1), record.distinct)
+            stats, layout = (
+                ["mean_daily_min", "mean_daily_max", "sum"],
+                Layout([edges], whole, days),
+            )
+        _check_months(record, edges, months, min_coverage)
+        return Climate(list(zip(columns, stats, strict=False)), layout, months)
+
+    @property
+    def stats(self) -> dict[Hashable, list[str]]:
+        return {
+            name: list(dict.fromkeys(stat for other, stat in self.sources if other == name))
+            for name, _ in self.sources
+        }
+
+    @property
+    def features(self) -> list[str]:
+        """Without precipitation, bio8 and bio9 are undefined."""
+        return [f"bio{i + 1}" for i in range(19 if len(self.sources) == 3 else 11)]
+
+    def __call__(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """(cell, feature), from each column's (cell, month, statistic)."""
+        stats = self.stats
+        binned = dict(zip(stats, parts, strict=True))
+        series = [readonly(binned[name][..., stats[name].index(s)]) for name, s in self.sources]
+        if len(series) == 2:
+            series.append(readonly(np.full_like(series[0], np.nan)))
+        return biovars(*series, self.months)[:, : len(self.features)]
+
+
+def _check_months(
+    record: Record | TimeAxis, edges: np.ndarray, months: np.ndarray, min_coverage: float
+) -> None:
+    times = record.distinct()
+    held = np.diff(np.searchsorted(times, edges)) > 0
+    if not record.monthly:
+        stop = record.last + np.nan_to_num(recent_step(times))
+        held &= np.diff(np.clip(edges, record.first, stop)) >= min_coverage * np.diff(edges)
+    lacking = [month_name[m + 1] for m in np.setdiff1d(np.arange(12), months[held])]
+    if lacking:
+        raise InputError(
+            f"The readings from {span_text(record.first, record.last, record.clock)} do not cover "
+            f"{', '.join(lacking)}, and bioclimatic variables need every month of the year. Use a "
+            "longer period, or monthly features in their place."
+        )
+
+
+def bioclim(
+    monthly: Readings,
+    tmin: str = "tmin",
+    tmax: str = "tmax",
+    precipitation: str | None = None,
+    *,
+    unit: str = "unit",
+    time: str = "time",
+    start: Date | None = None,
+    end: Date | None = None,
+    tz: TimeZone | None = None,
+    min_coverage: float = 0.5,
+    duplicates: str = "raise",
+    missing: float | Sequence[float] = (),
+) -> xr.DataArray:
+    """The bioclimatic variables bio1 to bio19, from each calendar month's mean over the years.
+
+    A quarter is any three months running, round the turn of the year too. Readings finer than
+    months are first binned to each month's mean daily minimum, mean daily maximum and summed
+    precipitation.
+
+    Parameters
+    ----------
+    monthly
+        A Dataset over time and any other dimensions, or a long table. Dask-backed arrays give a
+        lazy result.
+    tmin, tmax
+        The names of the minimum and maximum temperature. Both may name one logger's readings.
+    precipitation
+        The name of the amount that fell in each time step. Without it the result is bio1 to
+        bio11, in which bio8 and bio9, the temperatures of the wettest and driest quarter, are NaN.
+    unit, time, start, end, tz, min_coverage, duplicates, missing
+        As in :func:`grain_matrix`.
+
+    Returns
+    -------
+    xarray.DataArray
+        With ``feature`` in place of time. Where a unit or cell lacks a calendar month, the
+        variables that need it are NaN.
+
+    Raises
+    ------
+    InputError
+        If a variable is lacking, or the record does not cover every calendar month.
+
+    References
+    ----------
+    The definitions are those of ``biovars`` in the R package dismo.
+
+    Examples
+    --------
+    >>> low = [10, 12, 14, 16, 18, 20, 22, 21, 19, 17, 15, 12]
+    >>> months = pd.date_range("2024-01-01", periods=12, freq="MS")
+    >>> table = pd.DataFrame({"unit": "a", "time": months, "tmin": low, "tmax": np.add(low, 5)})
+    >>> gs.bioclim(table).sel(feature=["bio2", "bio5", "bio6"]).values.round(1)
+    array([[ 5., 27., 10.]])
+    """
+    rules = Rules.checked(min_coverage, duplicates, missing)
+    columns = [tmin, tmax] + ([] if precipitation is None else [precipitation])
+    names = list(dict.fromkeys(columns))
+    if isinstance(monthly, xr.DataArray):
+        monthly = monthly.to_dataset(name=tmin if monthly.name is None else monthly.name)
+    _check_columns(monthly, columns)
+    record: TableRecord | TimeAxis
+    if isinstance(monthly, pd.DataFrame):
+        with options_renamed(value="tmin"):
+            record = TableRecord(monthly, unit, time, names, tz)
+    else:
+        record = TimeAxis(monthly, time, tz)
+    record.cut(*limits(start, end, record.clock))
+    climate = Climate.of(columns, record, rules.min_coverage)
+    if isinstance(record, TableRecord):
+        parts, step = climate.layout.fill(record, climate.stats, rules)
+        result = xr.DataArray(climate(parts), {"unit": record.units}, ("unit", "feature"))
+        measures = record.measures
+    else:
+        assert isinstance(monthly, xr.Dataset)
+        step, measures = recent_step(record.ticks), measures_of(monthly, names)
+        result = _of_arrays(monthly[names], time, record, climate, rules)
+        result = result.rename({unit: "unit"} if unit in result.dims and unit != "unit" else {})
+        if mapping := monthly[tmin].attrs.get("grid_mapping"):
+            result.attrs["grid_mapping"] = mapping
+            result = result.assign_coords({mapping: monthly[mapping]} if mapping in monthly else {})
+    if tmin == tmax and step > 0.9 * DAY:
+        warn(
+            f"{tmin!r} has one value a day at most, so bio2 and bio3 are 0, and bio5 to bio7 are "
+            "of monthly means. If there are minima and maxima, name them with ",
+            Option("tmin"),
+            " and ",
+            Option("tmax"),
+            ".",
+        )
+    recipe = {"kind": "bioclim", "unit": unit, "time": time, **asdict(rules)}
+    recipe |= {"tmin": tmin, "tmax": tmax, "precipitation": precipitation}
+    recipe |= record_recipe(record.clock, measures, record.monthly, step)
+    recipe["period"] = _period(record, climate.layout, record.clock)
+    result = result.assign_coords(feature=np.array(climate.features, object)).rename("bioclim")
+    return with_recipe(result, recipe)
+
+
+def _period(record: Record | TimeAxis, layout: Layout, clock: Clock) -> list[str]:
+    begin, stop = layout.recorded
+    ends = (begin, stop - 1) if record.monthly else (record.first, record.last)
+    return [iso(tick, clock) for tick in ends]
+
+
+def _check_columns(data: object, columns: Sequence[str]) -> None:
+    if not isinstance(data, pd.DataFrame | xr.Dataset):
+        raise InputError(
+            f"The readings must be a Dataset or a DataFrame, not {type(data).__name__}. "
+            "To read a file use gs.read_readings()."
+        )
+    for option, name in zip(("tmin", "tmax", "precipitation"), columns, strict=False):
+        if name not in list(data):
+            raise InputError(
+                f"The readings have no {name!r}. They hold {a_few(data, 20)}; name the right one "
+                "with ",
+                Option(option),
+                ".",
+            )
+
+
+def _of_arrays(
+    data: xr.Dataset, time: str, axis: TimeAxis, climate: Climate, rules: Rules
+) -> xr.DataArray:
+    for name, array in data.items():
+        check_numeric(name, array.dtype)
+        if time not in array.dims or set(array.dims) != set(data.dims):
+            raise InputError(
+                f"{name!r} has the dimensions {array.dims}, but every variable must be over "
+                f"{a_few(data.dims)}. Put them on one grid and one time axis."
+            )
+    data = xr.unify_chunks(data.isel({time: axis.positions(rules.duplicates)}))[0]
+    if len(data.chunksizes.get(time, ())) > 1:
+        data = data.chunk({dim: -1 if dim == time else "auto" for dim in data.dims})
+    step, voice = recent_step(axis.ticks), Voice(bool(data.chunksizes))
+    binners = {
+        str(name): Binner(climate.layout, axis.ticks, stats, rules, step)
+        for name, stats in climate.stats.items()
+    }
+
+    def of_block(*blocks: np.ndarray) -> np.ndarray:
+        found = [Findings(name) for name in binners]
+        parts = [
+            binners[notes.name](block.reshape(-1, block.shape[-1]), notes)
+            for block, notes in zip(blocks, found, strict=True)
+        ]
+        voice.say(found)
+        return climate(parts).reshape(*blocks[0].shape[:-1], len(climate.features))
+
+    return xr.apply_ufunc(
+        of_block,
+        *(data[name] for name in climate.stats),
+        input_core_dims=[[time]] * len(binners),
+        output_core_dims=[["feature"]],
+        dask="parallelized",
+        output_dtypes=[float],
+        dask_gufunc_kwargs={"output_sizes": {"feature": len(climate.features)}},
+        keep_attrs="override",
+    ).drop_attrs(deep=False)

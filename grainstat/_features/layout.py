@@ -1,0 +1,164 @@
+"""Bins that are given beforehand, rather than found from the record, and how to fill them."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels import complete
+from . import nodata
+from .findings import Findings
+from .grains import reduce_summaries
+from .records import Record, readonly, summarise_block
+from .settings import Rules
+from .statistics import DAILY, Bins, Reducer, totals_needed
+
+_NONE = np.empty(0, np.int64)
+_HOW = {"mean": complete.ADD, "sum": complete.ADD, "min": complete.LEAST, "max": complete.MOST}
+# Anything smaller in size cannot stand for no data without being named.
+_PLAIN = 9e8
+
+
+@dataclass(frozen=True)
+class Layout:
+    edges: Sequence[np.ndarray]  # runs of bins, whose results come end to end
+    recorded: tuple[float, float]  # the stretch in which readings are expected
+    days: np.ndarray = field(default_factory=_NONE.copy)  # their edges, for daily statistics
+    months: np.ndarray = field(default_factory=_NONE.copy)  # their edges, for monthly values
+
+    @cached_property
+    def cuts(self) -> np.ndarray:
+        return np.unique(np.concatenate([*self.edges, self.days, self.months]))
+
+    def reducer(
+        self,
+        stats: Sequence[str],
+        min_coverage: float,
+        step: float | np.ndarray,
+        atoms: np.ndarray | None = None,
+    ) -> Reducer:
+        starts = self.cuts[:-1] if atoms is None else atoms
+
+        def bins_of(at: np.ndarray) -> Bins:
+            days = np.searchsorted(self.days[:-1], at)
+            return Bins(np.searchsorted(starts, at), np.clip(at, *self.recorded), days)
+
+        day = bins_of(self.days) if set(stats) & set(DAILY) else None
+        grains = [bins_of(at) for at in self.edges]
+        return Reducer(stats, grains, day, min_coverage, step, starts, self.month_lengths(starts))
+
+    def month_lengths(self, ticks: np.ndarray) -> np.ndarray | None:
+        if not len(self.months):
+            return None
+        lengths = np.diff(self.months).astype(float)
+        return lengths[np.searchsorted(self.months[1:-1], ticks, "right")]
+
+    def fill(
+        self, record: Record, stats: Mapping[Hashable, Sequence[str]], rules: Rules
+    ) -> tuple[list[np.ndarray], float]:
+        """Each column's (unit, bin, statistic), and the record's step."""
+        used = [stat for listed in stats.values() for stat in listed]
+        atoms, summaries, steps = record.summarise(
+            self.cuts, totals_needed(used), rules.missing, rules.duplicates
+        )
+        reducer = self.reducer(used, rules.min_coverage, steps.usual, atoms)
+        parts = reduce_summaries(reducer, stats, summaries, lazy=bool(record.chunks))
+        return [part[..., :-1] for part in parts], steps.usual
+
+
+class Binner:
+    """Bins blocks of one variable over (cell, time) that share a sorted time axis.
+
+    Cells without gaps share their coverage and weights, so they need only be added up.
+    """
+
+    def __init__(
+        self, layout: Layout, ticks: np.ndarray, stats: Sequence[str], rules: Rules, step: float
+    ) -> None:
+        self.layout, self.ticks, self.stats, self.rules = layout, ticks, stats, rules
+        self.reducer = layout.reducer(stats, rules.min_coverage, step)
+        self.starts = np.concatenate([at[:-1] for at in layout.edges])
+        self.stops = np.concatenate([at[1:] for at in layout.edges])
+        lengths = layout.month_lengths(ticks)
+        self.weights = np.ones(len(ticks)) if lengths is None else lengths / lengths.max(initial=1)
+        ones = np.ones((1, len(ticks)))
+        self.day_weights = np.empty(0)
+        if len(layout.days):
+            days = Layout([layout.days], layout.recorded, months=layout.months)
+            covered = Binner(days, ticks, ["mean"], rules, step).of_ones[:, 0] > 0
+            lengths = layout.month_lengths(layout.days[:-1])
+            self.day_weights = covered * (1.0 if lengths is None else lengths)
+        self.of_ones: np.ndarray = self._with_gaps(ones, Findings(""))[0]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            self.scales = self.of_ones / self._added_up(ones)[0]
+        # Where the step changes or times repeat, readings have weights of their own.
+        probe = np.random.default_rng(0).random(ones.shape)
+        exact = self._with_gaps(probe, Findings(""))
+        self.is_plain = np.allclose(self._without_gaps(probe), exact, 1e-11, 0, equal_nan=True)
+
+    def __call__(self, values: np.ndarray, found: Findings | None = None) -> np.ndarray:
+        """(cell, bin, statistic). Without `found` to take note of them, infinities are blanked."""
+        if values.dtype not in (np.float32, np.float64):
+            values = values.astype(np.float64)
+        if self.rules.missing:
+            with np.errstate(over="ignore"):
+                codes = np.array(self.rules.missing, values.dtype)
+            values = np.where(np.isin(values, codes), np.nan, values)
+        values = readonly(values)
+        kinds = complete.kinds_of_rows(values, _PLAIN)
+        odd = np.flatnonzero(kinds == complete.OTHER)
+        rest, blanked = nodata.blank_impossible(values[odd])
+        if found is not None:
+            found.blanked.update(blanked)
+            found.suspects.update(nodata.count_suspects(values))
+            found.refuse_infinities()
+        rest[np.isinf(rest)] = np.nan
+        out = self._without_gaps(values)
+        out[kinds != complete.COMPLETE] = np.nan
+        notes, some = Findings(""), ~np.isnan(rest).all(axis=1)
+        if some.any():
+            out[odd[some]] = self._with_gaps(rest[some], notes)
+        if not self.is_plain and (whole := kinds == complete.COMPLETE).any():
+            out[whole] = self._with_gaps(values[whole], notes)
+        if found is not None:
+            found.scaled += notes.scaled
+        return out
+
+    def _with_gaps(self, values: np.ndarray, found: Findings) -> np.ndarray:
+        options = totals_needed(self.stats), (), self.rules.duplicates
+        pieces = np.array_split(values, min(len(values), len(values) * self._size // 2**22 + 1))
+        summaries = (summarise_block(p, self.ticks, self.layout.cuts, *options) for p in pieces)
+        return np.concatenate([self.reducer(*parts, found)[..., :-1] for parts in summaries])
+
+    @property
+    def _size(self) -> int:
+        """About how many numbers the summary of one cell holds."""
+        return 6 * len(self.layout.cuts) + 400
+
+    def _without_gaps(self, values: np.ndarray) -> np.ndarray:
+        out = self._added_up(values)
+        with np.errstate(invalid="ignore", over="ignore"):
+            out *= self.scales
+        return out
+
+    def _added_up(self, values: np.ndarray) -> np.ndarray:
+        def between(stat: str, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+            weights = self.weights if stat == "mean" else np.ones(len(self.ticks))
+            low, high = np.searchsorted(self.ticks, starts), np.searchsorted(self.ticks, stops)
+            return complete.reduce_between(readonly(values), low, high, weights, _HOW[stat])
+
+        days, parts = self.layout.days, []
+        for stat in self.stats:
+            if stat not in DAILY:
+                parts.append(between(stat, self.starts, self.stops))
+                continue
+            of_day, of_days = DAILY[stat]
+            daily = between(of_day, days[:-1], days[1:])
+            if of_day == "mean":
+                totals = np.append(0, self.weights.cumsum())[np.searchsorted(self.ticks, days)]
+                daily /= np.where(np.diff(totals) > 0, np.diff(totals), 1)
+            low, high = (np.searchsorted(days[:-1], at) for at in (self.starts, self.stops))
+            how = _HOW[of_days]
+            parts.append(complete.reduce_between(readonly(daily), low, high, self.day_weights, how))
+        return parts[0][..., None] if len(parts) == 1 else np.stack(parts, axis=-1)
