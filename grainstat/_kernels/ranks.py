@@ -7,6 +7,7 @@ Missing observations are left out, and a missing prediction makes its row NaN.
 import numpy as np
 
 from .jit import kernel
+from .ordering import auc, best_tss
 
 AUC, TSS, AVERAGE_PRECISION, BEST_CUT = 0, 1, 2, 3
 
@@ -21,7 +22,11 @@ def _rows(y: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 def rank_score(which: int, y: np.ndarray, p: np.ndarray) -> np.ndarray:
-    return _scores(*_rows(y, p))[:, which].reshape(np.broadcast_shapes(y.shape, p.shape)[:-1])
+    if which in (AUC, TSS):
+        return auc(y, p) if which == AUC else best_tss(y, p)
+    precision, cut = _precision_and_cut(*_rows(y, p))
+    scores = cut if which == BEST_CUT else precision
+    return scores.reshape(np.broadcast_shapes(y.shape, p.shape)[:-1])
 
 
 def rank_score_deleted(which: int, y: np.ndarray, p: np.ndarray, cluster: np.ndarray) -> np.ndarray:
@@ -68,27 +73,23 @@ def _best_cut(
 
 
 @kernel
-def _scores(y: np.ndarray, p: np.ndarray, order: np.ndarray) -> np.ndarray:
-    out = np.empty((len(y), 4))
+def _precision_and_cut(y: np.ndarray, p: np.ndarray, order: np.ndarray) -> np.ndarray:
+    out = np.full((2, len(y)), np.nan)
     counts, block = np.empty((3, y.shape[1])), np.empty(y.shape[1], np.int64)
     for row in range(len(y)):
         n_blocks, absences, presences = _blocks(y[row], p[row], order[row], counts, block)
         if n_blocks == 0:
-            for which in range(4):
-                out[row, which] = np.nan
             continue
-        wins, precision, false, true = 0.0, 0.0, 0.0, 0.0
+        precision, false, true = 0.0, 0.0, 0.0
         for b in range(n_blocks - 1, -1, -1):
-            wins += counts[0, b] * (true + 0.5 * counts[1, b])
             false += counts[0, b]
             true += counts[1, b]
             precision += counts[1, b] * true / (true + false)
-        out[row, AUC] = wins / (absences * presences)
-        out[row, AVERAGE_PRECISION] = precision / presences
-        out[row, TSS], at = _best_cut(counts, n_blocks, absences, presences)
+        out[0, row] = precision / presences
+        _, at = _best_cut(counts, n_blocks, absences, presences)
         below, above = counts[2, max(at - 1, 0)], counts[2, at]
         middle = 0.5 * (below + above)
-        out[row, BEST_CUT] = middle if middle > below else above
+        out[1, row] = middle if middle > below else above
     return out
 
 
