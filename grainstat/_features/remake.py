@@ -46,6 +46,7 @@ class Remaker:
     names: list[Hashable]  # the variables to pass, in this order
     time: str
     times: slice | np.ndarray
+    unrecorded: list[str]  # the bins that a gap in the time axis leaves NaN in every cell
     _binners: list[Binner]
     _places: np.ndarray
     _climate: Climate | None
@@ -89,7 +90,11 @@ def remaker(
         Binner(plan.layout, axis.ticks, plan.stats[name], rules, step) for name in plan.stats
     ]
     times, kept = axis.positions(rules.duplicates), _kept(recipe, channels)
-    return Remaker(list(plan.stats), time, times, binners, plan.places, plan.climate, kept)
+    empty = np.any([np.isnan(binner.of_ones).any(axis=1) for binner in binners], axis=0)
+    unrecorded = [label for label, at in zip(bins, plan.places, strict=False) if empty[at]]
+    return Remaker(
+        list(plan.stats), time, times, unrecorded, binners, plan.places, plan.climate, kept
+    )
 
 
 def remake_table(

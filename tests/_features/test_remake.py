@@ -136,3 +136,10 @@ def test_monthly_values_serve_months_but_not_weeks():
     np.testing.assert_allclose(remade(model, months), model.values)
     with pytest.raises(gs.InputError, match="too coarse"):
         remade(trained(days, "week"), months)
+
+
+def test_bins_in_a_gap_of_the_time_axis_are_named():
+    model = trained(record("2012", "2012-12-01", "MS"), "month")
+    holed = record("2019", "2019-12-01", "MS").drop_isel(time=[3])
+    assert remaker(model.recipe, model.bins, holed, start="2019").unrecorded == ["2012-04-01"]
+    assert np.isnan(remade(model, holed, start="2019")).sum() == 4 * 2
