@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
+from click.testing import CliRunner
 from scipy.special import expit
 
 import grainstat as gs
+from grainstat._cli import main
 from grainstat._features.table import features_of
 
 WEEK, MONTH = "week|elasticnet", "month|elasticnet"
@@ -64,3 +66,9 @@ def predict_all(learner, values, y, splits):
     """The status of the first left-out set's fit, and its prediction for every unit."""
     fitted = next(learner.train(prepare(learner, values), y, splits, 1))
     return fitted.status, fitted.model.predict(values)[0]
+
+
+def call(*arguments, code=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output

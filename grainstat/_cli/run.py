@@ -11,36 +11,22 @@ import pandas as pd
 from .._base.errors import GrainstatWarning, InputError
 from .._data.folds import fold_map
 from .._features.grains import grain_matrix
-from .._features.records import DUPLICATES
-from .._features.statistics import STATS
 from .._inference.intervals import INTERVALS, best_interval
 from .._inference.verdicts import compare_arms
-from .._io.species import AMOUNTS
 from .._io.storage import save
 from .._kernels.slots import n_fits
 from .._ladder.reuse import combine_ladders
-from .._ladder.schema import DEFAULT_WIDTH, DEPTHS
-from .._learners.elasticnet import FAMILIES, elasticnet
-from .._learners.presets import PRESETS, preset
+from .._ladder.schema import DEPTHS
+from .._learners.elasticnet import elasticnet
+from .._learners.presets import preset
 from .._report.page import species_csv, write_page
 from .._report.tables import contrast_frame, write_csv
-from .._scoring.metrics import BUILT_IN
 from .._workflows.ladder import grain_ladder
-from .._workflows.selection import RULES, select_grain
+from .._workflows.selection import select_grain
 from .._workflows.simulate import simulate_study
-from .shared import POSITIVE, file_options, margin_option, say, show_comparison
+from .flags import FOLDER, run_options
+from .shared import say, show_comparison
 from .study import Inputs, read_study
-
-FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-def _penalty(text: str) -> str | float:
-    if (rule := str(text).lower().removeprefix("lambda.")) in ("min", "1se"):
-        return rule
-    try:
-        return POSITIVE(text)
-    except click.BadParameter:
-        raise click.BadParameter(f"{text!r} is not min, 1se or a positive number.") from None
 
 
 @click.command(context_settings={"show_default": True})
@@ -49,119 +35,13 @@ def _penalty(text: str) -> str | float:
 @click.option(
     "--out", type=FOLDER, required=True, help="The results' folder. The same command resumes it."
 )
-@click.option("--unit", default="unit", help="The column that names units, in all files.")
-@click.option("--time", default="time", help="The column of times.")
-@click.option(
-    "--value", multiple=True, help="A column of readings; repeatable. By default all others."
-)
-@click.option(
-    "--grain", multiple=True, required=True, help="Such as day, week, month or 10D; repeatable."
-)
-@click.option(
-    "--stat", "stats", type=click.Choice(STATS), multiple=True, default=["mean"], help="Repeatable."
-)
-@click.option("--tz", help="The zone on whose clock times with UTC offsets are binned.")
-@click.option(
-    "--year-start", default="01-01", help="The month and day on which years and seasons start."
-)
-@click.option(
-    "--partial",
-    type=click.Choice(["keep", "drop"]),
-    default="keep",
-    help="Bins past the record's ends.",
-)
-@click.option(
-    "--min-coverage",
-    type=click.FloatRange(0, 1),
-    default=0.5,
-    help="The share of readings a bin needs.",
-)
-@click.option(
-    "--duplicates", type=click.Choice(DUPLICATES), default="raise", help="Two readings at one time."
-)
-@click.option(
-    "--missing", type=float, multiple=True, help="A code for missing readings; repeatable."
-)
-@click.option("--species-column", help="In a list of records, the column of species.")
-@click.option(
-    "--amount-column", help="In a list of records, the column of presence, count or cover."
-)
-@click.option(
-    "--amounts",
-    type=click.Choice(AMOUNTS),
-    default="refuse",
-    help="What to do with counts or cover.",
-)
-@click.option(
-    "--empty", type=click.Choice(["absent", "missing"]), help="What an empty species cell means."
-)
-@click.option(
-    "--unmatched",
-    type=click.Choice(["refuse", "drop", "absent"]),
-    default="refuse",
-    help="Units in one file only.",
-)
-@click.option("--min-presences", type=click.IntRange(0), default=0, help="Leave out rarer species.")
-@click.option("--sites", help="A table with a row for each unit.")
-@click.option("--group", help="The column of --sites whose groups stay in one fold.")
-@click.option("--block-km", type=POSITIVE, help="Keep spatial blocks of this size in one fold.")
-@click.option("--lon", default="lon", help="The column of --sites with longitudes.")
-@click.option("--lat", default="lat", help="The column of --sites with latitudes.")
-@click.option("--folds", type=click.IntRange(2), default=10, help="The number of folds.")
-@click.option("--seed", type=click.IntRange(0), default=1, help="Seeds the folds.")
-@click.option(
-    "--learner",
-    "learners",
-    type=click.Choice(list(PRESETS)),
-    multiple=True,
-    default=["elasticnet"],
-    help="Repeatable.",
-)
-@click.option(
-    "--penalty",
-    type=_penalty,
-    metavar="min|1se|NUMBER",
-    default="1se",
-    help="The elastic net's. min usually predicts better, and 1se keeps fewer predictors.",
-)
-@click.option(
-    "--balance/--no-balance", default=True, help="Weigh presences up to balance absences."
-)
-@click.option(
-    "--family",
-    type=click.Choice(list(FAMILIES)),
-    default="binomial",
-    help="Others need --amounts keep.",
-)
-@click.option(
-    "--metric",
-    "metrics",
-    type=click.Choice(list(BUILT_IN)),
-    multiple=True,
-    help="Repeatable; the first decides. By default roc_auc and tss, or rmse and mae.",
-)
-@click.option(
-    "--interval",
-    type=click.Choice([name for name, kind in INTERVALS.items() if kind.about_new_units]),
-    default="folds",
-    help="What verdicts rest on.",
-)
-@click.option("--repeats", type=click.IntRange(1), default=1, help="Fold maps, for nested_cv.")
-@click.option(
-    "--width", type=click.Choice(list(DEPTHS)), default=DEFAULT_WIDTH, help="For nested_cv."
-)
-@click.option(
-    "--select", type=click.Choice(RULES), help="Add an arm that chooses its grain inside the folds."
-)
-@margin_option
-@click.option("--scheduler", metavar="ADDRESS", help="A dask scheduler to fit on.")
-@click.option("--dry-run", is_flag=True, help="Say what the files hold, and fit nothing.")
-@file_options
+@run_options
 def run(**options: Any) -> None:
     """Compare grains of READINGS as predictors of SPECIES.
 
-    READINGS is a table, a netCDF or zarr file, or a folder or quoted glob with a file for each
-    logger. Writes ladder.zarr, contrasts.csv, report-species.csv and report.html.
+    READINGS is a table, a netCDF or zarr file, a grid to sample at --sites, or a folder or quoted
+    glob with a table or a raw export for each logger. Writes ladder.zarr, contrasts.csv,
+    report.html and report-species.csv.
     """
     chosen = {name: options[name] for name in ("family", "penalty", "balance")}
     learners = {name: preset(name, **chosen) for name in options["learners"]}
@@ -169,13 +49,15 @@ def run(**options: Any) -> None:
     depth = DEPTHS[options["width"]] if INTERVALS[options["interval"]].nested else 1
     per_arm = inputs.y.shape[1] * options["repeats"] * n_fits(options["folds"], depth)
     further = ", and those of the selection" if options["select"] else ""
-    say(f"Fits: {per_arm * len(options['grain']) * len(learners):,}{further}.")
+    n_arms = (len(inputs.x.children) + (inputs.covariates is not None)) * len(learners)
+    say(f"Fits: {per_arm * n_arms:,}{further}.")
     if options["dry_run"]:
         return
     usual = ("roc_auc", "tss") if options["family"] == "binomial" else ("rmse", "mae")
     arguments = inputs.x, inputs.y, learners, inputs.folds
     settings = {name: options[name] for name in ("interval", "repeats", "width", "seed")}
     settings["metrics"] = options["metrics"] or usual
+    settings["covariates"] = inputs.covariates
     with _client(options["scheduler"]):
         ladder = grain_ladder(*arguments, store=out / "ladder.zarr", **settings)
         if options["select"]:

@@ -2,10 +2,10 @@
 
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import click
 import pandas as pd
@@ -17,6 +17,7 @@ from .._report.skill import arm_summary
 from .._report.tables import arm_table, difference_table, readable
 from .._report.verdict import verdict
 
+Options: TypeAlias = Mapping[str, Any]  # a command's flags, by name
 POSITIVE = click.FloatRange(0, min_open=True)
 margin_option = click.option(
     "--margin", type=POSITIVE, help="The largest difference that does not matter."
@@ -39,7 +40,7 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def file_settings(options: dict[str, Any]) -> dict[str, Any]:
+def file_settings(options: Options) -> dict[str, Any]:
     return {field.name: options[field.name] for field in fields(FileOptions)}
 
 

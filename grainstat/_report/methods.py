@@ -92,8 +92,8 @@ def methods(
     settings, sizes, (sentences, works) = settings_of(ladder), ladder.sizes, _fitting(ladder)
     cited = " (the true skill statistic; Allouche et al. 2006)" * metric.startswith("tss")
     sentences.append(
-        f"{design_sentence(ladder)} The metric, {metric_title(metric)}{cited}, was taken within each fold, "
-        "and averaged over "
+        f"{design_sentence(ladder)} The metric, {metric_title(metric)}{cited}, was taken within "
+        "each fold, and averaged over "
         "folds and then over species."
     )
     if tested:

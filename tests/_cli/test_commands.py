@@ -3,19 +3,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-from helpers import MONTH, REAL, WEEK
+from helpers import MONTH, REAL, WEEK, call
 
 import grainstat as gs
-from grainstat._cli import main
 
 BIRDS = REAL / "birds"
-
-
-def call(*arguments, code=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result.output
 
 
 @pytest.fixture

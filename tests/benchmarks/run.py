@@ -7,6 +7,7 @@ import sys
 
 import fitting
 import loggers
+import lookback
 import peers
 import scaling
 import scipy.linalg  # noqa: F401  (loaded so that its BLAS is limited too)
@@ -18,6 +19,7 @@ PARTS = {
     "where": where.main,
     "peers": peers.main,
     "loggers": loggers.main,
+    "lookback": lookback.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],
 }

@@ -1,0 +1,194 @@
+"""The flags of `grainstat run`, by purpose."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from click import Choice, IntRange, option
+
+from .._features.records import DUPLICATES
+from .._features.statistics import STATS
+from .._inference.intervals import INTERVALS
+from .._io.species import AMOUNTS
+from .._ladder.schema import DEFAULT_WIDTH, DEPTHS
+from .._learners.elasticnet import FAMILIES
+from .._learners.presets import PRESETS
+from .._scoring.metrics import BUILT_IN
+from .._workflows.selection import RULES
+from .shared import POSITIVE, file_options, margin_option
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+FOLDER = click.Path(file_okay=False, path_type=Path)
+scheduler_option = option("--scheduler", metavar="ADDRESS", help="A dask scheduler to work on.")
+
+
+def _penalty(text: str) -> str | float:
+    if (rule := str(text).lower().removeprefix("lambda.")) in ("min", "1se"):
+        return rule
+    try:
+        return POSITIVE(text)
+    except click.BadParameter:
+        raise click.BadParameter(f"{text!r} is not min, 1se or a positive number.") from None
+
+
+def _statistic(text: str) -> str:
+    column, mark, stat = text.replace(":", "=").rpartition("=")
+    return text[: len(column)] + mark + Choice(STATS, case_sensitive=False)(stat.strip())
+
+
+_READINGS = [
+    option("--unit", default="unit", help="The column that names units, in all files."),
+    option("--time", default="time", help="The column of times."),
+    option(
+        "--value", multiple=True, help="A column of readings; repeatable. By default all others."
+    ),
+    option("--deployments", metavar="FILE", help="For raw loggers: serial, unit, start and end."),
+    option(
+        "--search-km",
+        type=click.FloatRange(0),
+        default=0.0,
+        help="How far a site on an empty cell of a grid may look for data.",
+    ),
+    option("--tz", help="The zone on whose clock to bin times in UTC or with offsets."),
+    option(
+        "--duplicates", type=Choice(DUPLICATES), default="raise", help="Two readings at one time."
+    ),
+    option("--missing", type=float, multiple=True, help="A code for missing readings; repeatable."),
+]
+_FEATURES = [
+    option("--grain", multiple=True, help="Such as day, week, month or 10D; repeatable."),
+    option(
+        "--stat",
+        "stats",
+        type=_statistic,
+        metavar="[COLUMN=]STAT",
+        multiple=True,
+        default=["mean"],
+        help=f"Repeatable: {', '.join(STATS)}. With a column, as in rain=sum, for that one.",
+    ),
+    option(
+        "--start", metavar="DATE", help="Use readings from this date on, for grains and bioclim."
+    ),
+    option("--end", metavar="DATE", help="Use readings up to this date, which is left out."),
+    option(
+        "--year-start", default="01-01", help="The month and day on which years and seasons start."
+    ),
+    option(
+        "--partial",
+        type=Choice(["keep", "drop"]),
+        default="keep",
+        help="Bins past the record's ends.",
+    ),
+    option(
+        "--min-coverage",
+        type=click.FloatRange(0, 1),
+        default=0.5,
+        help="The share of readings a bin needs.",
+    ),
+    option("--lookback", "span", metavar="SPAN", help="Such as 90D or 12M before each visit."),
+    option("--bins", type=IntRange(1), multiple=True, help="Bins of the lookback; repeatable."),
+    option("--lag", default="0D", help="The time between a lookback's end and the visit."),
+    option("--visit", metavar="COLUMN", help="The column of --sites with the date of the visit."),
+    option(
+        "--logger",
+        metavar="COLUMN",
+        help="For repeat visits: the column of --sites that says whose readings a row takes.",
+    ),
+    option("--bioclim", is_flag=True, help="Add the bioclimatic variables as a model."),
+    option("--tmin", help="For --bioclim: the column of minimum temperatures."),
+    option("--tmax", help="For --bioclim: the column of maximum temperatures."),
+    option("--precipitation", help="For --bioclim: the column of precipitation."),
+    option(
+        "--covariate",
+        "covariates",
+        metavar="COLUMN_OR_FILE",
+        multiple=True,
+        help="A column of --sites, or a table or grid with all that it holds; repeatable.",
+    ),
+    option(
+        "--category",
+        "categories",
+        metavar="NAME",
+        multiple=True,
+        help="A covariate whose numbers are classes; repeatable.",
+    ),
+]
+_SPECIES = [
+    option("--species-column", help="In a list of records, the column of species."),
+    option("--amount-column", help="In a list of records, the column of presence, count or cover."),
+    option(
+        "--amounts", type=Choice(AMOUNTS), default="refuse", help="What to do with counts or cover."
+    ),
+    option("--empty", type=Choice(["absent", "missing"]), help="What an empty species cell means."),
+    option(
+        "--unmatched",
+        type=Choice(["refuse", "drop", "absent"]),
+        default="refuse",
+        help="Units in one file only.",
+    ),
+    option("--min-presences", type=IntRange(0), default=0, help="Leave out rarer species."),
+]
+_FOLDS = [
+    option("--sites", help="A table with a row for each unit."),
+    option("--group", help="The column of --sites whose groups stay in one fold."),
+    option("--block-km", type=POSITIVE, help="Keep spatial blocks of this size in one fold."),
+    option("--lon", default="lon", help="The column of --sites with longitudes."),
+    option("--lat", default="lat", help="The column of --sites with latitudes."),
+    option("--folds", type=IntRange(2), default=10, help="The number of folds."),
+    option("--seed", type=IntRange(0), default=1, help="Seeds the folds."),
+]
+_FITTING = [
+    option(
+        "--learner",
+        "learners",
+        type=Choice(list(PRESETS)),
+        multiple=True,
+        default=["elasticnet"],
+        help="Repeatable.",
+    ),
+    option(
+        "--penalty",
+        type=_penalty,
+        metavar="min|1se|NUMBER",
+        default="1se",
+        help="The elastic net's. min usually predicts better, and 1se keeps fewer predictors.",
+    ),
+    option("--balance/--no-balance", default=True, help="Weigh presences up to balance absences."),
+    option(
+        "--family",
+        type=Choice(list(FAMILIES)),
+        default="binomial",
+        help="Others need --amounts keep.",
+    ),
+    option(
+        "--metric",
+        "metrics",
+        type=Choice(list(BUILT_IN)),
+        multiple=True,
+        help="Repeatable; the first decides. By default roc_auc and tss, or rmse and mae.",
+    ),
+    option(
+        "--interval",
+        type=Choice([name for name, kind in INTERVALS.items() if kind.about_new_units]),
+        default="folds",
+        help="What verdicts rest on.",
+    ),
+    option("--repeats", type=IntRange(1), default=1, help="Fold maps, for nested_cv."),
+    option("--width", type=Choice(list(DEPTHS)), default=DEFAULT_WIDTH, help="For nested_cv."),
+    option(
+        "--select", type=Choice(RULES), help="Add a model that chooses its grain inside the folds."
+    ),
+    margin_option,
+    scheduler_option,
+    option("--dry-run", is_flag=True, help="Say what the files hold, and fit nothing."),
+]
+
+
+def run_options(command: Command) -> Command:
+    decorator: Any
+    for decorator in reversed(
+        [*_READINGS, *_FEATURES, *_SPECIES, *_FOLDS, *_FITTING, file_options]
+    ):
+        command = decorator(command)
+    return command

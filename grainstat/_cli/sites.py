@@ -1,0 +1,143 @@
+"""What --sites says of each unit: its place, group, visit and covariates."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from .._base.errors import InputError, a_few
+from .._data.places import spatial_blocks
+from .._features.covariates import covariate_table
+from .._features.grids import extract_points
+from .._io.arrays import is_grid_file, open_grid
+from .._io.covariates import read_covariates
+from .._io.sites import read_sites
+from .shared import Options, file_settings
+
+
+@dataclass(frozen=True)
+class Sites:
+    options: Options
+    table: pd.DataFrame | None
+
+    @staticmethod
+    def read(options: Options) -> "Sites":
+        needs = {
+            "group": "--group",
+            "block_km": "--block-km",
+            "visit": "--visit",
+            "logger": "--logger",
+        }
+        if not options["sites"]:
+            if flags := [flag for name, flag in needs.items() if options[name]]:
+                raise InputError(f"{flags[0]} needs --sites, a table with a row for each unit.")
+            return Sites(options, None)
+        if options["group"] and options["block_km"]:
+            raise InputError("Groups need --sites together with either --group or --block-km.")
+        text = [options[name] for name in ("group", "logger") if options[name]]
+        dates = [options["visit"]] if options["visit"] else []
+        files = file_settings(options)
+        return Sites(
+            options, read_sites(options["sites"], options["unit"], text=text, dates=dates, **files)
+        )
+
+    def of(self, units: pd.Index) -> "Sites":
+        if self.table is None:
+            return self
+        return Sites(self.options, _rows(self.table, units, self.options["sites"]))
+
+    def column(self, flag: str) -> pd.Series:
+        assert self.table is not None
+        return self.table[self.options[flag]]
+
+    def places(self, purpose: str) -> tuple[pd.Series, pd.Series]:
+        if self.table is None:
+            raise InputError(f"{purpose} needs --sites, with each unit's lon and lat.")
+        spelled = {name.casefold() for name in self.table.columns}
+        lon, lat = (
+            usual
+            if usual in spelled and self.options[flag].casefold() not in spelled
+            else self.options[flag]
+            for flag, usual in (("lon", "longitude"), ("lat", "latitude"))
+        )
+        if not {lon.casefold(), lat.casefold()} <= spelled:
+            raise InputError(
+                f"{purpose} needs the columns {lon!r} and {lat!r} in {self.options['sites']}, "
+                f"which has {a_few(self.table.columns, 12)}. Name them with --lon and --lat."
+            )
+        files = file_settings(self.options)
+        read = read_sites(self.options["sites"], self.options["unit"], numeric=[lon, lat], **files)
+        return read.loc[self.table.index, lon], read.loc[self.table.index, lat]
+
+    def places_to_map(self) -> tuple[pd.Series, pd.Series] | None:
+        """The map of the folds is left out unless every unit has degrees."""
+        try:
+            lon, lat = self.places("A map")
+        except InputError:
+            return None
+        return (lon, lat) if (lon.abs() <= 360).all() and (lat.abs() <= 90).all() else None
+
+    def groups(self) -> pd.Series | xr.DataArray | None:
+        if self.options["block_km"]:
+            return spatial_blocks(*self.places("--block-km"), self.options["block_km"])
+        if self.options["group"] or self.options["logger"]:
+            return self.column("group" if self.options["group"] else "logger")
+        if self.options["visit"] and (places := self.places_to_map()):
+            site = places[0].astype(str) + " " + places[1].astype(str)
+            return site if site.duplicated().any() else None  # repeat visits
+        return None
+
+    def sample(self, grid: xr.Dataset, path: str) -> xr.Dataset:
+        lon, lat = self.places(f"The grid {path}")
+        return extract_points(grid, lon, lat, search_km=self.options["search_km"], outside="nan")
+
+    def covariates(self, units: pd.Index) -> pd.DataFrame | None:
+        """Every --covariate, for these units."""
+        given, unit = self.options["covariates"], self.options["unit"]
+        files = [name for name in given if Path(name).exists() or "://" in name]
+        columns, tables = [name for name in given if name not in files], []
+        if columns and self.table is None:
+            raise InputError(
+                f"There is no file {columns[0]}, and no --sites to take that column from."
+            )
+        sources = [(self.options["sites"], columns)] * bool(columns) + [(f, None) for f in files]
+        for path, wanted in sources:
+            if wanted is None and is_grid_file(path) and unit not in (grid := open_grid(path)).dims:
+                tables.append(self._classes_declared(covariate_table(self._static(grid, path))))
+                continue
+            table = read_covariates(
+                path,
+                unit,
+                columns=wanted,
+                categories=self.options["categories"],
+                **file_settings(self.options),
+            )
+            tables.append(_rows(table, units, path))
+        names = {name.casefold() for table in tables for name in table.columns}
+        if unknown := [c for c in self.options["categories"] if c.casefold() not in names]:
+            raise InputError(
+                f"--category {unknown[0]} names no covariate. Add it with --covariate."
+            )
+        return pd.concat(tables, axis=1).loc[units] if tables else None
+
+    def _static(self, grid: xr.Dataset, path: str) -> xr.Dataset:
+        sampled = self.sample(grid, path)
+        sampled = sampled.squeeze([d for d, n in sampled.sizes.items() if n == 1 and d != "unit"])
+        sampled = sampled[[name for name, array in sampled.items() if "unit" in array.dims]]
+        if extra := set(sampled.dims) - {"unit"}:
+            raise InputError(
+                f"{path} varies along {a_few(extra)}, and a covariate has one value in each cell. "
+                "Give it as READINGS, or keep one layer."
+            )
+        return sampled
+
+    def _classes_declared(self, table: pd.DataFrame) -> pd.DataFrame:
+        declared = {name.casefold() for name in self.options["categories"]}
+        return table.astype({n: "category" for n in table.columns if n.casefold() in declared})
+
+
+def _rows(table: pd.DataFrame, units: pd.Index, path: str) -> pd.DataFrame:
+    if len(lacking := units.difference(table.index)):
+        raise InputError(f"{path} lacks {len(lacking)} unit(s): {a_few(lacking)}. Add their rows.")
+    return table.loc[units]
