@@ -17,6 +17,7 @@ from .._io.runs import finished_arms
 from .._ladder.schema import DEPTHS, settings_of
 from .._learners.estimator import Estimator
 from .._learners.fingerprint import fingerprint, fingerprints
+from .._learners.naming import picks_by_name
 from .._scoring.metrics import Metric
 from .arms import Arm
 from .lease import FOLDER
@@ -61,6 +62,9 @@ def _entry(arm: Arm) -> Header:
     entry = {"info": asdict(arm.info), "settings": arm.settings, "dense": True}
     if isinstance(arm.learner, Estimator):  # the settings of any other are plain numbers and words
         entry["fingerprints"] = fingerprints(arm.learner.estimator)
+        if picks_by_name(arm.learner.estimator):
+            columns = [[column.name, *column.levels] for column in arm.features.columns]
+            entry["column_names"] = digest(json.dumps(columns))
     return entry
 
 
@@ -123,6 +127,8 @@ def _arm_differences(label: str, stored: Header, given: Header) -> list[str]:
     faults = [f"{label!r}'s {_in_words(name, old.get(name), new.get(name))}" for name in names]
     if stored["settings"]["features"] != given["settings"]["features"]:
         faults.insert(0, f"the features of {label!r}")
+    elif len({entry["column_names"] for entry in (stored, given) if "column_names" in entry}) > 1:
+        faults.insert(0, f"the names of the columns or categories that {label!r} picks from")
     return faults
 
 

@@ -21,15 +21,7 @@ class Naming:
     @staticmethod
     def of(estimator: Part, columns: Sequence[Column], encoder: Encoder) -> "Naming | None":
         """None if it takes plain arrays."""
-        picks = [
-            pick
-            for part in parts(estimator)
-            if is_a(part, "ColumnTransformer")
-            for *_, given in part.transformers
-            for pick in ([given.start, given.stop] if isinstance(given, slice) else np.ravel(given))
-        ]
-        names = {pick for pick in picks if isinstance(pick, str)}
-        selectors = [pick for pick in picks if is_a(pick, "make_column_selector")]
+        names, selectors = _picks(estimator)
         if not names and not selectors:
             return None
         dtypes = [t for s in selectors for t in (s.dtype_include, s.dtype_exclude) if t is not None]
@@ -40,6 +32,23 @@ class Naming:
         }
         dtype = "category" if "categor" in repr(dtypes).lower() else "object"
         return Naming(tuple(encoder.indicators.names(columns)), categories, dtype)
+
+
+def _picks(estimator: Part) -> tuple[set[str], list[Part]]:
+    """The names that its ColumnTransformers ask for, and their selectors."""
+    picks = [
+        pick
+        for part in parts(estimator)
+        if is_a(part, "ColumnTransformer")
+        for *_, given in part.transformers
+        for pick in ([given.start, given.stop] if isinstance(given, slice) else np.ravel(given))
+    ]
+    names = {pick for pick in picks if isinstance(pick, str)}
+    return names, [pick for pick in picks if is_a(pick, "make_column_selector")]
+
+
+def picks_by_name(estimator: Part) -> bool:
+    return any(_picks(estimator))
 
 
 def table_for(values: np.ndarray, encoder: Encoder, naming: Naming | None) -> Part:

@@ -9,6 +9,7 @@ import xarray as xr
 import zarr
 from data import make_format1 as released
 from helpers import MeanDifference, fit
+from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -238,3 +239,16 @@ def test_a_run_that_has_lost_its_claim_writes_no_more(small, tmp_path, monkeypat
     with dask.config.set(scheduler="sync"), pytest.raises(gs.InputError, match="lost its claim"):
         small()
     assert not (tmp_path / "run.zarr" / "prediction" / "c").exists()
+
+
+def test_names_of_columns_count_only_for_an_estimator_that_picks_by_them(run, study):
+    table = study[0]["coarse"].set_axis(["a", "b"], axis=1)
+    swapped = {"g": table.set_axis(["b", "a"], axis=1)}
+    picking = make_pipeline(ColumnTransformer([("a", "passthrough", ["a"])]), LogisticRegression())
+    first = run({"g": table}, learners={"m": Counted(), "picking": picking})
+    with pytest.raises(gs.InputError, match="names of the columns"):
+        run(swapped, learners={"picking": picking})
+    xr.testing.assert_equal(run({"g": table}, learners={"m": Counted(), "picking": picking}), first)
+    Counted.fits.clear()
+    run(swapped)
+    assert not Counted.fits
