@@ -30,7 +30,7 @@ def _learners(ladder: xr.Dataset) -> dict[str, list[Settings]]:
 def warn_of_misleading_metrics(ladder: xr.Dataset, names: Sequence[str]) -> None:
     """`names` are metrics that the ladder holds."""
     known_as = {str(ladder[name].attrs.get("definition")) for name in names} | set(names)
-    if losses := sorted(known_as & {"brier", "log_loss"}):
+    if known_as & {"brier", "log_loss"}:
         remedies = {
             arm: remedy
             for arm, learners in _learners(ladder).items()
@@ -38,8 +38,8 @@ def warn_of_misleading_metrics(ladder: xr.Dataset, names: Sequence[str]) -> None
             if (remedy := kind_of(settings).remedy_for_inflation(settings))
         }
         if remedies:
-            warn(
-                f"{' and '.join(losses)} judge probabilities, and those of {len(remedies)} arm(s) "
+            warn(  # the same words for either metric, so that a run with both says them once
+                f"brier and log_loss judge probabilities, and those of {len(remedies)} arm(s) "
                 f"({a_few(remedies)}) are too high on purpose: presences were weighted up to "
                 "balance absences. Score with roc_auc, or set ",
                 *next(iter(remedies.values())),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import fit, small_study
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import grainstat as gs
 
@@ -66,3 +66,10 @@ def test_r2_in_small_folds_names_their_size(study):
     [said] = warnings_of(fit, x, y, Ridge(), gs.fold_map(y, 12), metrics="r2")
     assert "about 5 units" in said and "rmse" in said
     assert not warnings_of(fit, x, y, Ridge(), gs.fold_map(y, 2), metrics="r2")
+
+
+def test_both_losses_share_their_warning(study):
+    """The command line says each text once."""
+    ladder = fit(*study[:2], LogisticRegression(class_weight="balanced"))
+    [said] = warnings_of(gs.rescore, ladder, ["brier", "log_loss"])
+    assert warnings_of(gs.compare_arms, ladder, metric="brier") == [said]
