@@ -1,11 +1,15 @@
 """Write a local file or folder so that a failure leaves the earlier one whole."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+
+from .._base.errors import InputError
+from .location import absolute_url
 
 
 @contextmanager
@@ -14,7 +18,9 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
 
     It lies in a hidden folder beside `path`, so the rename stays on one file system.
     """
-    target = Path(path).resolve()  # through a link, as an ordinary write would go
+    if re.match(r"(?!file:)\w{2,}:/", str(path), re.IGNORECASE):  # Path drops a URL's second slash
+        raise InputError(f"{path} is a URL. Write this file to a local path, and copy it there.")
+    target = Path(absolute_url(str(path)))  # through a link, as an ordinary write would go
     target.parent.mkdir(parents=True, exist_ok=True)
     beside = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
     new, old = beside / Path(path).name, beside / f"{Path(path).name}.old"

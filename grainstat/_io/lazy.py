@@ -12,7 +12,7 @@ from .._base.errors import InputError
 from .._base.labels import digest
 from .._base.types import Chunks
 from .header import zarr_header
-from .location import Location
+from .location import Location, absolute_url
 
 if TYPE_CHECKING:
     import zarr
@@ -84,6 +84,15 @@ class _Reader:
 
 def _layer_prefix(where: Location) -> str:
     return f"load-{digest(where.url)}-"
+
+
+def xarray_reads_from(obj: xr.Dataset | xr.DataArray | xr.DataTree, where: Location) -> bool:
+    """Whether xarray itself opened it there with dask. Such arrays cannot notice a replacement."""
+    source = obj.encoding.get("source")
+    if not isinstance(source, str) or absolute_url(source) != where.url:
+        return False
+    nodes = [node.dataset for node in obj.subtree] if isinstance(obj, xr.DataTree) else [obj]
+    return any(node.__dask_graph__() is not None for node in nodes)
 
 
 def reads_from(tree: xr.DataTree, where: Location) -> bool:

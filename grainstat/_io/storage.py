@@ -13,7 +13,7 @@ from .._ladder.schema import FORMAT_VERSION
 from .atomic import replacing
 from .header import STORED, Header, stored_header, zarr_header
 from .inventory import MARKS, Inventory
-from .lazy import Source, reads_from
+from .lazy import Source, reads_from, xarray_reads_from
 from .location import Location, StorageOptions
 from .location import absolute_url as absolute_url
 from .runs import load_run
@@ -65,7 +65,7 @@ def save(obj: Storable, path: PathOrURL, *, storage_options: StorageOptions | No
     if not (is_zarr or where.is_local):
         raise InputError("Only zarr can be written to a URL. End the path in .zarr.")
     with where.reaching():
-        _check_free(where, tree)
+        _check_free(where, tree, obj)
     if not where.is_local:
         with where.reaching():
             _write_zarr(tree, where, header)
@@ -78,7 +78,7 @@ def save(obj: Storable, path: PathOrURL, *, storage_options: StorageOptions | No
             tree.to_netcdf(new, engine="h5netcdf")
 
 
-def _check_free(where: Location, tree: xr.DataTree) -> None:
+def _check_free(where: Location, tree: xr.DataTree, given: Storable) -> None:
     if "run" in zarr_header(where):
         raise InputError(
             f"{where} was written by store=, and could not be resumed if it were saved over. "
@@ -90,7 +90,7 @@ def _check_free(where: Location, tree: xr.DataTree) -> None:
         where.check_bucket()
     elif Path(where.url).is_dir() and (names := where.names()) and "zarr.json" not in names:
         raise InputError(f"{where} is a folder that holds other things. Choose another path.")
-    if reads_from(tree, where):
+    if reads_from(tree, where) or xarray_reads_from(given, where):
         raise InputError(
             f"This object is still being read from {where}, so it cannot be saved there. Choose "
             "another path, or read it into memory first with .load()."

@@ -1,5 +1,6 @@
 import pytest
 
+from grainstat import InputError
 from grainstat._io.atomic import replacing
 
 
@@ -29,3 +30,14 @@ def test_a_file_never_replaces_a_folder(tmp_path):
     with pytest.raises(OSError), replacing(tmp_path / "report.html") as path:
         path.write_text("new")
     assert (tmp_path / "report.html" / "notes").read_text() == "mine"
+
+
+def test_a_uri_names_its_folder_and_a_url_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    meant = tmp_path / "my data" / "report.html"
+    with replacing(meant.as_uri()) as new:
+        new.write_text("page")
+    assert meant.read_text() == "page"
+    with pytest.raises(InputError, match="local path"), replacing("memory://bucket/report.html"):
+        pass
+    assert list(tmp_path.iterdir()) == [meant.parent]

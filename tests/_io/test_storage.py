@@ -157,3 +157,16 @@ def test_a_url_that_needs_a_package_names_it(monkeypatch):
         gs.load("far://bucket/l.zarr")
     with pytest.raises(gs.InputError, match="not known"):
         gs.load("s33://bucket/l.zarr")
+
+
+@pytest.mark.parametrize("name", ["scores.zarr", "scores.nc"])
+def test_what_xarray_reads_lazily_is_not_saved_over_its_source(tmp_path, name):
+    gs.save(xr.Dataset({"score": ("arm", [0.6, 0.8])}, {"arm": ["a", "b"]}), tmp_path / name)
+    options = {"consolidated": False} if name.endswith("zarr") else {}
+    with xr.open_dataset(tmp_path / name, chunks={}, **options) as opened:
+        turned = opened.sortby("arm", ascending=False)
+        with pytest.raises(gs.InputError, match="still being read"):
+            gs.save(turned, tmp_path / name)
+        turned.load()
+    gs.save(turned, tmp_path / name)
+    assert gs.load(tmp_path / name)["score"].values.tolist() == [0.8, 0.6]
