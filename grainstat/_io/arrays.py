@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -10,7 +12,8 @@ import xarray as xr
 from .._base.errors import InputError, Option, a_few
 from .._base.types import Chunks, PathOrURL
 from . import cf
-from .storage import STORED, UNNAMED, absolute_url, load
+from .location import Location
+from .storage import STORED, UNNAMED, load
 from .text import tidy_labels
 
 GEOTIFF = (".tif", ".tiff")
@@ -107,13 +110,15 @@ def _geotiff(path: PathOrURL) -> xr.Dataset:
 
 
 def _open(path: PathOrURL, chunks: Chunks | None) -> xr.Dataset:
-    url = absolute_url(path)
-    is_zarr = Path(url).suffix.lower() == ".zarr" or Path(url).is_dir()
+    where = Location.of(path)
+    is_zarr = Path(where.url).suffix.lower() == ".zarr" or Path(where.url).is_dir()
     try:
-        raw = _undecoded(url, is_zarr, chunks)
+        with where.reaching():
+            raw = _undecoded(where, is_zarr, chunks)
     except (OSError, ValueError, KeyError, ImportError):
         return _saved(path, chunks)  # which says what is wrong
-    with raw:  # lazy arrays reopen their file when they are read
+    # Lazy arrays reopen a local file when they are read, but cannot reopen a remote one.
+    with raw if chunks is None or where.is_local else nullcontext():
         if STORED in raw.attrs or not raw.data_vars:
             return _saved(path, chunks)
         try:
@@ -129,15 +134,15 @@ def _open(path: PathOrURL, chunks: Chunks | None) -> xr.Dataset:
         return _with_tidy_labels(data.load() if chunks is None else data)
 
 
-def _undecoded(url: str, is_zarr: bool, chunks: Chunks | None) -> xr.Dataset:
-    import fsspec
-
+def _undecoded(where: Location, is_zarr: bool, chunks: Chunks | None) -> xr.Dataset:
     def opened(chunks: Chunks | None) -> xr.Dataset:
         if is_zarr:
+            store: Any = where.store(read_only=True)
             return xr.open_dataset(
-                url, engine="zarr", consolidated=False, decode_cf=False, chunks=chunks
+                store, engine="zarr", consolidated=False, decode_cf=False, chunks=chunks
             )
-        source = fsspec.open(url).open() if "://" in url else url
+        fs, path = where.filesystem()
+        source = where.url if where.is_local else fs.open(path)
         return xr.open_dataset(source, decode_cf=False, chunks=chunks)
 
     raw = opened(chunks)

@@ -14,7 +14,7 @@ from pandas.api.types import union_categoricals
 
 from .._base.errors import InputError, MessagePart, Option, a_few, warn
 from .._base.types import PathOrURL, TimeZone
-from .._features.calendar import time_zone
+from .._features.calendar import are_dates, time_zone
 from .arrays import is_array_file, open_series
 from .cells import (
     REMARK_NAMES,
@@ -68,7 +68,8 @@ def read_readings(
     unit, time, value
         Column names, in any letter case. `value` may be a list; by default it is all the others.
     tz
-        The zone to convert times with UTC offsets to. Needed if the offsets differ.
+        The zone to convert times with UTC offsets to, and those of netCDF and zarr, which are UTC.
+        Needed if the offsets differ.
     **options
         What settles an ambiguous file: ``decimal`` ("." or ","), ``date_order`` ("dmy", "mdy" or
         "ymd"), ``encoding``, ``sheet`` and ``header_line``.
@@ -97,7 +98,8 @@ def read_readings(
     """
     names = None if value is None else [value] if isinstance(value, str) else list(value)
     if is_array_file(source):
-        return open_series(source, unit, time, names)
+        series = open_series(source, unit, time, names)
+        return series if tz is None else _on_clock(series, time, tz)
     settings, single = FileOptions(**options), Path(source).is_file()
     parts = [
         _part(
@@ -135,6 +137,20 @@ def read_readings(
 
 def _stem(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
+def _on_clock(
+    series: pd.DataFrame | xr.Dataset, time: str, tz: TimeZone
+) -> pd.DataFrame | xr.Dataset:
+    """Plain dates and model calendars have no clock, and stay as they are."""
+    if isinstance(series, pd.DataFrame):
+        if not isinstance(series[time].dtype, pd.DatetimeTZDtype):
+            return series
+        return series.assign(**{time: series[time].dt.tz_convert(time_zone(tz))})
+    index = series.indexes.get(time)
+    if not isinstance(index, pd.DatetimeIndex) or are_dates(index):
+        return series
+    return series.assign_coords({time: index.tz_localize("UTC").tz_convert(time_zone(tz))})
 
 
 def _files(source: PathOrURL) -> list[Path]:

@@ -121,3 +121,13 @@ def test_classic_files_open_without_the_netcdf_library(tmp_path):
     xr.DataArray([[1.0, 2]], coords, name="t").to_netcdf(tmp_path / "a.nc", engine="scipy")
     with xr.set_options(netcdf_engine_order=["h5netcdf", "scipy", "netcdf4"]):
         assert gs.read_readings(tmp_path / "a.nc")["t"].sel(unit="a b").values.tolist() == [1, 2]
+
+
+def test_the_zone_given_to_the_reader_cuts_the_days(tmp_path):
+    times = pd.date_range("2021-01-04", periods=48, freq="h")
+    record = xr.DataArray([np.arange(48.0)], {"unit": ["a"], "time": times}, name="t")
+    record.to_netcdf(tmp_path / "utc.nc")
+    readings = gs.read_readings(tmp_path / "utc.nc", tz="Asia/Tokyo")
+    for tz in (None, "Asia/Tokyo"):
+        days = gs.grain_matrix(readings, grain="day", tz=tz)["day"]["value"]
+        assert days.values.ravel().tolist() == [7, 26.5, 43]

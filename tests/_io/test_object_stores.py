@@ -160,3 +160,18 @@ def test_a_run_outlasts_an_endpoint_that_is_away(run, bucket, access, monkeypatc
     monkeypatch.setattr(stores, "RETRY_SECONDS", 0.01)
     with dask.config.set(scheduler="sync"):
         xr.testing.assert_identical(run(f"s3://{bucket}/run.zarr"), expected)
+
+
+@pytest.mark.parametrize("name", ["record.zarr", "record.nc"])
+def test_readings_at_a_url_are_what_is_there_now(s3, bucket, tmp_path, name):
+    times = xr.date_range("2021-01-04", periods=3)
+    for columns in (["air"], ["air", "soil"]):
+        values = dict.fromkeys(columns, (("unit", "time"), [[1.0, 2.0, 3.0]]))
+        record, local = xr.Dataset(values, {"unit": ["a"], "time": times}), tmp_path / name
+        if name.endswith("zarr"):
+            record.to_zarr(local, mode="w", consolidated=False)
+        else:
+            record.to_netcdf(local, engine="h5netcdf")
+        s3.put(str(local), f"{bucket}/", recursive=True)
+        read = gs.read_readings(f"s3://{bucket}/{name}")
+        assert {column: read[column].values.sum() for column in read} == dict.fromkeys(columns, 6)
