@@ -91,6 +91,9 @@ def labels_of(array: xr.DataArray | xr.Dataset, dim: str, where: str) -> np.ndar
             f"{where} has no labels along {dim!r}, and nothing is matched by position. "
             f"Add them with .assign_coords({dim}=...)."
         )
+    index = array.indexes.get(dim)
+    if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+        return index.tz_convert(None).to_numpy()
     return array[dim].values
 
 
