@@ -143,7 +143,7 @@ def _undecoded(where: Location, is_zarr: bool, chunks: Chunks | None) -> xr.Data
             )
         fs, path = where.filesystem()
         source = where.url if where.is_local else fs.open(path)
-        return xr.open_dataset(source, decode_cf=False, chunks=chunks)
+        return xr.open_dataset(source, engine=where.netcdf_engine(), decode_cf=False, chunks=chunks)
 
     raw = opened(chunks)
     lazy = [array for array in raw.values() if array.chunks and array.dtype.kind in "fiu"]

@@ -90,6 +90,13 @@ class Location:
             return LocalStore(self.url, read_only=read_only)
         return RemoteStore.from_url(self.url, self._uncached, read_only=read_only)
 
+    def netcdf_engine(self) -> str | None:
+        """The netCDF4 package, which xarray prefers, crashes Python if a file with text in it is
+        opened again while it is being read lazily. None leaves other formats to xarray."""
+        import h5py
+
+        return "h5netcdf" if self.is_local and h5py.is_hdf5(self.url) else None
+
     def group(self, mode: Literal["r", "r+"] = "r") -> "zarr.Group":
         """Consolidated metadata is a copy that goes stale, so it is never read."""
         import zarr

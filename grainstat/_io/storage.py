@@ -249,7 +249,8 @@ def _open(source: Source) -> xr.DataTree:
             store: Any = where.store(read_only=True)
             return xr.open_datatree(store, engine="zarr", consolidated=False, cache=False)
         fs, path = where.filesystem()
-        return xr.open_datatree(where.url if where.is_local else fs.open(path), cache=False)
+        file = where.url if where.is_local else fs.open(path)
+        return xr.open_datatree(file, engine=where.netcdf_engine(), cache=False)
     except (OSError, ValueError, KeyError) as fault:
         if isinstance(fault, PermissionError) and not where.is_local:
             raise

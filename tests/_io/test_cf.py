@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,3 +134,17 @@ def test_the_zone_given_to_the_reader_cuts_the_days(tmp_path):
     for tz in (None, "Asia/Tokyo"):
         days = gs.grain_matrix(readings, grain="day", tz=tz)["day"]["value"]
         assert days.values.ravel().tolist() == [7, 26.5, 43]
+
+
+def test_a_file_can_be_read_again_while_it_is_read_lazily(tmp_path):
+    """In a process of its own, since the failure is a crash of the interpreter."""
+    gs.simulate_study(4, 1, 7).to_netcdf(tmp_path / "record.nc")
+    code = """
+import sys, grainstat as gs
+kept = []
+for read in (gs.read_readings, lambda path: gs.load(path, chunks={})):
+    for _ in range(3):
+        kept.append(read(sys.argv[1]))
+        assert kept[-1]["temperature"].values.shape == (4, 56)
+"""
+    subprocess.run([sys.executable, "-c", code, tmp_path / "record.nc"], check=True)
