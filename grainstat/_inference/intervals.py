@@ -8,6 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from .._base.align import apply_kernel
 from .._base.errors import warn
+from .._ladder.schema import depth_of
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ WIDTHS = {
 
 
 def best_interval(ladder: xr.Dataset) -> str:
-    return "nested_cv" if "nested_prediction" in ladder else "folds"
+    return "nested_cv" if depth_of(ladder) > 1 else "folds"
 
 
 def half_width(se: np.ndarray, df: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:

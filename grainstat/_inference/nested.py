@@ -12,7 +12,7 @@ from .._base.types import Labels
 from .._kernels import losses, nested, slots
 from .._kernels.paired import TOLERANCE
 from .._ladder.checks import as_ladder, need_predictions, warn_of_failed_fits
-from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, scores_presence, settings_of
+from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, depth_of, scores_presence, settings_of
 from .._scoring.cells import as_scored, slot_scores
 from .._scoring.metrics import Metric, MetricLike, MetricList
 from .inputs import arm_positions, own_metric, scores_of, warn_if_misleading
@@ -33,8 +33,20 @@ def chosen_width(ladder: xr.Dataset, width: str | None) -> str:
             Option("interval", "folds"),
             ".",
         )
-    width = width or settings_of(ladder).get("width", DEFAULT_WIDTH)
+    own, depth = settings_of(ladder).get("width", DEFAULT_WIDTH), depth_of(ladder)
+    width = width or (own if DEPTHS[own] <= depth else DEFAULT_WIDTH)
     check_choice("width", width, DEPTHS)
+    if depth < DEPTHS[width] and ladder.sizes["slot"] >= slots.n_slots(
+        ladder.sizes["fold"], DEPTHS[width]
+    ):
+        raise InputError(
+            "A stack spends one level of the nested fits on its weights, and has too few left for "
+            "this interval. Ask for ",
+            Option("interval", "folds"),
+            "; or fit its members with ",
+            Option("width", "corrected"),
+            " and read it at the width 'pooled'.",
+        )
     if ladder.sizes["slot"] < slots.n_slots(ladder.sizes["fold"], DEPTHS[width]):
         raise InputError(
             "This ladder lacks the fits for ",

@@ -13,6 +13,7 @@ from .._base.errors import InputError
 from .._base.labels import digest
 from .._base.version import __version__
 from .._data.folds import Folds
+from .._kernels import slots
 from .._scoring.cells import class_counts
 from .._scoring.metrics import Metric
 
@@ -46,7 +47,7 @@ LAYOUT: dict[str, tuple[tuple[str, ...], Any, str]] = {
 }
 COORDINATES = ("grain", "learner", "n_bins", "n_filled", "unit_fold", "group")
 NESTED = ("nested_prediction", "nested_status", "nested_fold")
-_FLAGS = {
+STATUS_FLAGS = {
     "flag_values": np.arange(4, dtype=np.int8),
     "flag_meanings": "ok too_rare not_converged failed",
 }
@@ -63,7 +64,7 @@ class ArmInfo:
 
 def variable_of(name: str, data: Any) -> xr.Variable:
     dims, dtype, meaning = LAYOUT[name]
-    attrs = {"long_name": meaning, **(_FLAGS if name.endswith("_status") else {})}
+    attrs = {"long_name": meaning, **(STATUS_FLAGS if name.endswith("_status") else {})}
     return xr.Variable(dims, data if hasattr(data, "dask") else np.asarray(data, dtype), attrs)
 
 
@@ -130,6 +131,27 @@ def assemble(
 
 def settings_of(ladder: xr.Dataset) -> dict[str, Any]:
     return json.loads(ladder.attrs.get("settings", "{}"))
+
+
+def depth_of(ladder: xr.Dataset) -> int:
+    """The most folds that fits leave out, in every arm. A stack has one fewer than its members."""
+    if "nested_prediction" not in ladder:
+        return 1
+    held = (
+        3
+        if ladder.sizes["slot"] >= slots.n_slots(ladder.sizes["fold"], 3) > ladder.sizes["fold"]
+        else 2
+    )
+    described = settings_of(ladder).get("arms", {})
+    return min(
+        [
+            held,
+            *(
+                described.get(arm, {}).get("depth", held)
+                for arm in np.atleast_1d(ladder["arm"].values)
+            ),
+        ]
+    )
 
 
 def scores_presence(ladder: xr.Dataset) -> bool:

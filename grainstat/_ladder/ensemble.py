@@ -1,0 +1,187 @@
+"""An arm that combines others, from the predictions that a ladder already holds."""
+
+import numpy as np
+import xarray as xr
+
+from .._base.errors import InputError, Option, a_few, check_choice
+from .._base.labels import as_text, natural_codes, unique_index
+from .._base.status import FAILED, NOT_CONVERGED, OK, TOO_RARE
+from .._base.types import Labels, LadderLike
+from .._kernels import slots
+from .._learners.base import Settings
+from .._scoring.metrics import BUILT_IN
+from .checks import as_ladder, need_predictions
+from .reuse import combine_ladders, rescore
+from .schema import (
+    ArmInfo,
+    arm_coords,
+    depth_of,
+    ladder_attrs,
+    metric_names,
+    scores_presence,
+    settings_of,
+)
+from .stacking import stack
+
+METHODS = ("stack", "mean", "median")
+ENSEMBLE = "ensemble"
+
+
+def ensemble(
+    ladder: LadderLike, arms: Labels | None = None, *, method: str = "stack"
+) -> xr.Dataset:
+    """Add an arm that combines others, without fitting anything again.
+
+    A stack learns, for each fold, non-negative weights that sum to one and that all species share.
+    It learns them from fits that left out that fold and one more, so a fold's observations never
+    touch what predicts it.
+
+    Parameters
+    ----------
+    ladder
+        A ladder with predictions. A stack needs one that was fitted with ``interval="nested_cv"``.
+    arms
+        The labels of two or more arms. By default all but other ensembles.
+    method
+        ``"mean"`` and ``"median"`` combine the held-out predictions as they are. ``"stack"`` first
+        puts them on the observed scale, and minimises log loss, or squared error for amounts.
+
+    Returns
+    -------
+    xarray.Dataset
+        The ladder, plus the arm ``"ensemble|<method>"``. :func:`report` shows a stack's weights.
+
+    Raises
+    ------
+    InputError
+        If the ladder lacks the fits that a stack needs, or predictions of presence are not
+        probabilities.
+
+    See Also
+    --------
+    fit_model : with ``combine=``, the ensemble as a model.
+
+    References
+    ----------
+    Wolpert (1992), Neural Networks 5, 241-259. Breiman (1996), Machine Learning 24, 49-64.
+
+    Examples
+    --------
+    >>> gs.ensemble(ladder)["arm"].values.tolist()
+    ['week|elasticnet', 'month|elasticnet', 'ensemble|stack']
+    """
+    check_choice("method", method, METHODS)
+    ladder = need_predictions(as_ladder(ladder), "An ensemble")
+    label, members = f"{ENSEMBLE}|{method}", _members(ladder, arms)
+    if label in ladder["arm"].values:
+        raise InputError(f"The ladder has an arm {label!r} already. Drop it, or rename it.")
+    if own := [name for name in metric_names(ladder) if name not in BUILT_IN]:
+        raise InputError(
+            f"A ladder does not keep the functions of {a_few(own)}. Drop them with .drop_vars(), "
+            "and add them again afterwards with gs.rescore()."
+        )
+    described: Settings = {"method": method, "members": members["arm"].values.tolist()}
+    names = [name for name in ("prediction", "nested_prediction") if name in members]
+    if method == "stack":
+        values, described["weights"] = _stacked(members)
+        described["depth"] = depth_of(members) - 1
+        combined = {n: members[n].variable.isel(arm=0).copy(data=values[n]) for n in names}
+    else:
+        _check_probabilities(members, method)
+        combined = {n: getattr(members[n], method)("arm", skipna=False).variable for n in names}
+        described["depth"] = depth_of(members)
+    combined["fit_status"] = _status(members["fit_status"].variable)
+    if "nested_status" in members:
+        combined["nested_status"] = _status(members["nested_status"].variable)
+    failed = (combined["fit_status"] == FAILED).any("fold").values
+    combined["fit_error"] = xr.Variable(
+        "variable", np.where(failed, "a member's fit failed", "").astype(object)
+    )
+    new = members.isel(arm=[0]).assign_coords(arm_coords([ArmInfo(label, ENSEMBLE, method)]))
+    new = new.assign(
+        {n: new[n].variable.copy(data=v.set_dims(new[n].dims).data) for n, v in combined.items()}
+    )
+    settings = {**settings_of(ladder), "arms": {label: described}}
+    new = rescore(
+        new.assign_attrs(ladder_attrs(ladder.attrs["metric"], settings)), metric_names(ladder)
+    )
+    return combine_ladders([ladder, new])
+
+
+def _members(ladder: xr.Dataset, arms: Labels | None) -> xr.Dataset:
+    held = unique_index(ladder["arm"].values, "arm", "the ladder")
+    usual = [arm for arm in held if not arm.startswith(f"{ENSEMBLE}|")]
+    wanted = (
+        usual if arms is None else [as_text(arm) for arm in np.atleast_1d(np.array(arms, object))]
+    )
+    for arm in wanted:
+        check_choice("arms", arm, held)
+    if len(set(wanted)) < max(len(wanted), 2):
+        raise InputError(f"An ensemble needs two or more different arms, not {a_few(wanted)}.")
+    return ladder.isel(arm=held.get_indexer(wanted)).transpose("arm", "variable", ...)
+
+
+def _check_probabilities(members: xr.Dataset, method: str) -> None:
+    p = members["prediction"]
+    if (
+        scores_presence(members)
+        and (odd := ((p < 0) | (p > 1)).any(["variable", "unit"]).values).any()
+    ):
+        raise InputError(
+            f"A {method} needs probabilities, and {a_few(members['arm'].values[odd])} predict on "
+            "another scale. Rescale them to 0..1, or leave them out with ",
+            Option("arms"),
+            ".",
+        )
+
+
+def _status(status: xr.Variable) -> xr.Variable:
+    """The worst, but too rare only if it is for every member."""
+    worst = status.max("arm")
+    return worst.where((worst >= NOT_CONVERGED) | (status == TOO_RARE).all("arm"), OK).astype(
+        np.int8
+    )
+
+
+def _stacked(members: xr.Dataset) -> tuple[dict[str, np.ndarray], list[list[float]]]:
+    """Every prediction that the fits allow, and the weights for each fold."""
+    depth, n_folds = depth_of(members), members.sizes["fold"]
+    if depth < 2:
+        raise InputError(
+            "A stack learns its weights from fits that leave out two folds, and these arms have "
+            "none. Fit them with gs.grain_ladder(..., interval='nested_cv') or, for predictions "
+            "made elsewhere, use ",
+            Option("method", "mean"),
+            ".",
+        )
+    members = members[["nested_prediction", "nested_fold", "observed"]].compute()
+    nested = (
+        members["nested_prediction"].transpose("arm", "variable", "repeat", "slot", "unit").values
+    )
+    y, presence = members["observed"].transpose("variable", "unit").values, scores_presence(members)
+    sets, units = slots.left_out(n_folds, depth), np.arange(y.shape[1])
+    out, weights = np.full(nested.shape[1:], np.nan), np.zeros((n_folds, len(nested)))
+    for r, fold in enumerate(members["nested_fold"].values - 1):
+        if r and depth == 2:  # further repeats serve only an interval, for which it is too shallow
+            break
+        for left_out in slots.distinct_fits(n_folds, depth - 1)[0]:
+            # For each unit, the fit that left out these folds and the unit's own.
+            without = left_out | np.eye(n_folds, dtype=bool)
+            slot = (sets == without[:, None]).all(axis=2).argmax(axis=1)[fold]
+            held = left_out[fold]
+            p, own = stack(nested[:, :, r, slot, units], np.where(held, np.nan, y), fold, presence)
+            out[:, r, slot[held], units[held]] = p[:, held]
+            if r == 0 and left_out.sum() == 1:
+                weights[left_out] = own
+    return {"prediction": out[:, 0, 0], "nested_prediction": out}, weights.round(6).tolist()
+
+
+def final_weights(members: xr.Dataset, method: str) -> np.ndarray:
+    """For a model: from the held-out predictions of all units."""
+    if method != "stack":
+        return np.full(members.sizes["arm"], 1 / members.sizes["arm"])
+    p, y = (
+        members[name].transpose(..., "variable", "unit").values
+        for name in ("prediction", "observed")
+    )
+    return stack(p, y, natural_codes(members["unit_fold"])[0], scores_presence(members))[1]
