@@ -1,7 +1,7 @@
 """Features as the engine gets them: values, what each column is, and how they were made."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
@@ -37,6 +37,7 @@ class Features:
     bins: tuple[str, ...] = ()
     recipe: Recipe = field(default_factory=dict)  # empty for ready-made features
     sites: np.ndarray | None = None  # by unit, where units are visits and share their sites
+    dims: tuple[str, ...] = ()  # of an array, that its columns run along
 
     @property
     def channels(self) -> list[str]:
@@ -169,10 +170,9 @@ def dim_labels(array: xr.DataArray, dim: Hashable) -> list[str]:
     return list(text_labels(labels))
 
 
-def _from_array(array: xr.DataArray) -> Features:
-    array = array.transpose("unit", ...)
-    labels = {dim: dim_labels(array, dim) for dim in array.dims[1:]}
-    columns = []
+def array_columns(array: xr.DataArray, dims: Sequence[str]) -> tuple[Column, ...]:
+    """What each column is, when these dims are flattened in this order."""
+    labels, columns = {dim: dim_labels(array, dim) for dim in dims}, []
     for places in product(*(range(len(names)) for names in labels.values())):
         at = dict(zip(labels, places, strict=True))
         channel = " ".join(labels[dim][i] for dim, i in at.items() if dim != "bin")
@@ -181,10 +181,17 @@ def _from_array(array: xr.DataArray) -> Features:
             columns.append(Column(f"{channel} {labels['bin'][at['bin']]}", at["bin"], channel))
         else:
             columns.append(Column(channel))
+    return tuple(columns)
+
+
+def _from_array(array: xr.DataArray) -> Features:
+    array = array.transpose("unit", ...)
+    dims = tuple(map(str, array.dims[1:]))
+    bins = tuple(dim_labels(array, "bin")) if "bin" in dims else ()
     values = np.ascontiguousarray(array.values, np.float64).reshape(array.shape[0], -1)
     recipe = recipe_of(array)
     sites = array["group"].values if recipe and "group" in array.coords else None
-    return Features(values, tuple(columns), tuple(labels.get("bin", ())), recipe, sites)
+    return Features(values, array_columns(array, dims), bins, recipe, sites, dims)
 
 
 def _from_frame(table: pd.DataFrame, where: str) -> Features:

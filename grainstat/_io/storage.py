@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import xarray as xr
 from .._base.errors import InputError, a_few
 from .._base.types import Chunks, PathOrURL
 from .._ladder.schema import FORMAT_VERSION
+from .._learners.stored_estimators import unpack_estimators
 from .atomic import replacing
 from .header import STORED, Header, stored_header, zarr_header
 from .inventory import MARKS, Inventory
@@ -175,7 +177,11 @@ def _tidy(data: xr.Dataset, order: list[str] | None) -> xr.Dataset:
 
 
 def load(
-    path: PathOrURL, chunks: Chunks | None = None, *, storage_options: StorageOptions | None = None
+    path: PathOrURL,
+    chunks: Chunks | None = None,
+    *,
+    storage_options: StorageOptions | None = None,
+    trusted: Sequence[str] = (),
 ) -> Storable:
     """Read what :func:`save` or ``store=`` wrote.
 
@@ -188,6 +194,9 @@ def load(
         as ``{"arm": 1, "variable": 200}``, or ``{}`` for the stored ones.
     storage_options
         For a URL: what fsspec needs to reach it, such as credentials. They are never stored.
+    trusted
+        For a model of scikit-learn estimators: the full names of further types to open, such as
+        your own classes. Any other unknown type is refused, since it could run code.
 
     Returns
     -------
@@ -226,6 +235,9 @@ def load(
         array = nodes["."][UNNAMED]
         array.name = header["name"]
         return array
+    for node in nodes.values() if "model_version" in nodes["."].attrs else ():
+        if "estimator" in node:
+            unpack_estimators(node, [trusted] if isinstance(trusted, str) else trusted)
     is_tree = header.get("kind") == "DataTree" or len(nodes) > 1
     return xr.DataTree.from_dict(nodes) if is_tree else nodes["."]
 

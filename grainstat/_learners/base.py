@@ -1,11 +1,12 @@
 """What the engine asks of a learner: it trains, and the model that it returns predicts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+import xarray as xr
 
 from .._base.errors import InputError, MessagePart
 from .._data.folds import Splits
@@ -79,6 +80,23 @@ class Learner(ABC, Generic[Prepared]):
         """From the settings alone, as they are all that a stored ladder keeps of a learner."""
         kind = settings.get("learner", "")
         return Description(f"{name} (the estimator {kind}, whose settings the ladder stores)")
+
+    def check_can_be_kept(self) -> None:
+        """Refuse, before any fit, if `pack` could not work here."""
+
+    def pack(self, models: Sequence[Model], features: Features) -> xr.Dataset:
+        """Each variable's model, trained on `features`, as plain arrays that a file can hold."""
+        raise NotImplementedError(f"{self.name} cannot be kept as a model.")
+
+    @staticmethod
+    def unpack(stored: xr.Dataset, features: Features) -> Model:
+        """One model of all the variables that `stored` still holds."""
+        raise NotImplementedError
+
+    @staticmethod
+    def presence_weight(settings: Settings, present: np.ndarray, absent: np.ndarray) -> np.ndarray:
+        """What a presence weighs against an absence, in training sets with these counts."""
+        return np.ones(np.shape(present))
 
     @staticmethod
     def remedy_for_constant(settings: Settings) -> str:

@@ -1,10 +1,11 @@
 """The built-in learner: an elastic net whose penalty is tuned inside the training units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
+import xarray as xr
 
 from .._base.errors import InputError, MessagePart, Option, check_choice, check_count
 from .._base.labels import seed_from
@@ -17,12 +18,14 @@ from .base import (
     Description,
     Fit,
     Learner,
+    Model,
     Settings,
     SingleLearner,
     can_learn,
     check_two_training_groups,
     training_means,
 )
+from .coefficients import Coefficients, to_table
 from .linear import LinearModel, Terms, make_design
 
 FAMILIES = {"binomial": enet.BINOMIAL, "gaussian": enet.GAUSSIAN, "poisson": enet.POISSON}
@@ -99,6 +102,17 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
     def remedy_for_inflation(settings: Settings) -> tuple[MessagePart, ...]:
         inflates = settings["balance"] and settings["family"] == "binomial"
         return (Option("balance", False),) if inflates else ()
+
+    @staticmethod
+    def presence_weight(settings: Settings, present: np.ndarray, absent: np.ndarray) -> np.ndarray:
+        return np.clip(absent / present, 1, enet.MAX_BALANCE if settings["balance"] else 1)
+
+    def pack(self, models: Sequence[Model], features: Features) -> xr.Dataset:
+        return to_table(models, features, self.family)
+
+    @staticmethod
+    def unpack(stored: xr.Dataset, features: Features) -> Model:
+        return Coefficients.from_table(stored, features)
 
     def check(self, splits: Splits) -> None:
         if isinstance(self.s, str):

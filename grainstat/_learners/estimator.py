@@ -1,9 +1,10 @@
 """A scikit-learn estimator as a learner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import xarray as xr
 
 from .._base.errors import MessagePart, Option
 from .._base.labels import seed_from
@@ -15,7 +16,6 @@ from .base import (
     Description,
     Fit,
     Learner,
-    LearnerFailed,
     Model,
     Settings,
     SingleLearner,
@@ -24,34 +24,15 @@ from .base import (
     training_means,
 )
 from .encoding import Encoder
+from .estimator_model import EstimatorModel
 from .fitting import fit_copy
 from .grouping import has_groups, splitting_parts
 from .naming import Naming, table_for
 from .parts import Part
 from .settings import settings_as_json
+from .stored_estimators import pack_estimators, skops, unpack_estimators
 from .vetting import checked_copy
 from .wording import describe_trees, weighs_presences_up
-
-
-@dataclass(frozen=True)
-class EstimatorModel(Model):
-    encoder: Encoder
-    estimator: Part  # fitted
-    presence: bool
-    naming: Naming | None = None
-
-    def predict(self, values: np.ndarray) -> np.ndarray:
-        numbers = table_for(values, self.encoder, self.naming)
-        try:
-            if not self.presence:
-                predicted = self.estimator.predict(numbers)
-            elif hasattr(self.estimator, "predict_proba"):
-                predicted = self.estimator.predict_proba(numbers)[:, 1]
-            else:
-                predicted = self.estimator.decision_function(numbers)
-            return np.asarray(predicted, np.float64).reshape(1, len(values))
-        except Exception as fault:  # any estimator may raise anything
-            raise LearnerFailed(f"{type(fault).__name__}: {fault}") from fault
 
 
 @dataclass
@@ -80,6 +61,16 @@ class Estimator(SingleLearner[Features]):
         if not weighs_presences_up(settings):
             return ()
         return ("class_weight=None (for a named learner, ", Option("balance", False), ")")
+
+    def check_can_be_kept(self) -> None:
+        skops()
+
+    def pack(self, models: Sequence[Model], features: Features) -> xr.Dataset:
+        return pack_estimators(models)
+
+    @staticmethod
+    def unpack(stored: xr.Dataset, features: Features) -> Model:
+        return unpack_estimators(stored)
 
     def check(self, splits: Splits) -> None:
         if self.splits_again:

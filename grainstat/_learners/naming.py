@@ -58,6 +58,6 @@ def table_for(values: np.ndarray, encoder: Encoder, naming: Naming | None) -> Pa
     encoded = ~np.isin(encoder.indicators.source, list(naming.categories))
     table = pd.DataFrame(numbers, columns=list(naming.names)).loc[:, encoded].copy()
     for i, (name, levels) in naming.categories.items():
-        codes = np.nan_to_num(values[:, i], nan=-1).astype(int)
+        codes = np.where(values[:, i] < len(levels), values[:, i], -1).astype(int)
         table[name] = pd.Series(pd.Categorical.from_codes(codes, levels)).astype(naming.dtype)
     return table
