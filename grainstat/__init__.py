@@ -25,6 +25,7 @@ from ._io.results import read_predictions, read_scores
 from ._io.sites import read_sites
 from ._io.species import read_species
 from ._io.storage import load, save
+from ._ladder.ensemble import ensemble
 from ._ladder.outside import score_predictions
 from ._ladder.reuse import combine_ladders, rescore
 from ._ladder.tables import ladder_from_scores
@@ -49,6 +50,8 @@ from ._scoring.functions import (
 )
 from ._scoring.metrics import metric
 from ._workflows.ladder import grain_ladder
+from ._workflows.models.fit import fit_model
+from ._workflows.models.predict import predict
 from ._workflows.selection import select_grain
 from ._workflows.simulate import simulate_study
 
@@ -65,7 +68,9 @@ __all__ = [
     "compare_arms",
     "drop_rare",
     "elasticnet",
+    "ensemble",
     "extract_points",
+    "fit_model",
     "fold_map",
     "grain_ladder",
     "grain_matrix",
@@ -90,9 +95,10 @@ __all__ = [
     "plot_scores",
     "plot_variables",
     "poisson_deviance",
+    "predict",
     "r2",
-    "read_loggers",
     "read_covariates",
+    "read_loggers",
     "read_predictions",
     "read_readings",
     "read_scores",

@@ -19,7 +19,17 @@ def _example() -> dict[str, Any]:
     ladder = gs.grain_ladder(
         x, y, gs.elasticnet(s=0.05), folds, interval="nested_cv", verbose=False
     )
-    return {"gs": gs, "np": np, "pd": pd, "xr": xr, "x": x, "y": y, "ladder": ladder}
+    model = gs.fit_model(x, y, gs.elasticnet(s=0.05), folds, grain="month", verbose=False)
+    return {
+        "model": model,
+        "gs": gs,
+        "np": np,
+        "pd": pd,
+        "xr": xr,
+        "x": x,
+        "y": y,
+        "ladder": ladder,
+    }
 
 
 @pytest.fixture(autouse=True)

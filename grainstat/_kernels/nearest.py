@@ -1,0 +1,34 @@
+"""Euclidean distances between rows, by matrix products, in pieces that stay in the cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+_VALUES_AT_ONCE = 2**18
+
+
+def _squares(points: np.ndarray, others: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Pieces of (point, other): the squared distance, less the point's own squared length."""
+    factor = np.vstack([-2 * others.T, (others**2).sum(axis=1)])
+    padded = np.hstack([points, np.ones((len(points), 1))])
+    step = max(64, _VALUES_AT_ONCE // len(others))
+    for start in range(0, len(points), step):
+        yield slice(start, start + step), padded[start : start + step] @ factor
+
+
+def nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Each point's distance to the nearest of the others."""
+    which = np.zeros(len(points), np.intp)
+    for rows, squares in _squares(points, others):
+        which[rows] = squares.argmin(axis=1)
+    # Measured afresh, as the product loses digits where the distance is small.
+    step = points - others[which]
+    return np.sqrt(np.einsum("ij,ij->i", step, step))
+
+
+def mean_distance(points: np.ndarray) -> float:
+    """Over all pairs of different rows."""
+    lengths, total = (points**2).sum(axis=1), 0.0
+    for rows, squares in _squares(points, points):
+        total += np.sqrt(np.maximum(squares + lengths[rows, None], 0)).sum()
+    return total / (len(points) * (len(points) - 1))

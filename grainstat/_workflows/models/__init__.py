@@ -1,0 +1,1 @@
+"""From a comparison to a model: fitting it, keeping it, and putting it to use."""

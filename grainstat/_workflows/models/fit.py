@@ -1,0 +1,257 @@
+"""Fit an arm on all units, and learn from its held-out predictions how to read it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from ..._base.errors import InputError, Option, a_few, check_choice, warn
+from ..._base.status import FAILED, NOT_CONVERGED, TOO_RARE
+from ..._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
+from ..._base.version import __version__
+from ..._data.folds import Splits, as_folds
+from ..._data.response import as_response
+from ..._engine.arms import Arm
+from ..._engine.jobs import Job, run_in_memory
+from ..._engine.plan import Outcome, Outputs, Plan, Results
+from ..._features.covariates import BASELINE
+from ..._features.table import Features, named_tables
+from ..._io.location import Location
+from ..._ladder.ensemble import METHODS, ensemble, final_weights
+from ..._ladder.observed_scale import calibrate_arm
+from ..._ladder.schema import STATUS_FLAGS, scores_presence, settings_of
+from ..._learners import Learners, as_learners
+from ..._learners.base import Model
+from ..._scoring.calibration import Calibration
+from ..._scoring.thresholds import RULES, thresholds
+from ..ladder import cross_validate
+from ..study import make_study
+from .domain import Domain, upper_whisker
+from .layout import MODEL_VERSION, Inputs, Predictor, calibration_variables, read_member
+
+
+def fit_model(
+    x: FeatureSets | None,
+    y: Response,
+    learner: Learners,
+    folds: PerUnit | None = None,
+    *,
+    grain: str | Sequence[str] | None = None,
+    covariates: Covariates | None = None,
+    combine: str | None = None,
+    seed: int = 1,
+    store: PathOrURL | None = None,
+    verbose: bool = True,
+) -> xr.DataTree:
+    """Fit one arm on all units, as a model that can be saved and can predict new ones.
+
+    It is also fitted once without each fold. Its scores, its calibration and its thresholds come
+    from those held-out predictions, never from the fit to all units.
+
+    Parameters
+    ----------
+    x, y, folds, covariates, seed, verbose
+        As in :func:`grain_ladder`. For a model of the covariates alone, `x` may be None.
+    learner
+        One learner or, with `combine`, several.
+    grain
+        Which features of `x` to use, if it holds several. With `combine` it may be a list, and is
+        by default all of them. ``"covariates"`` takes the covariates alone.
+    combine
+        ``"stack"``, ``"mean"`` or ``"median"``: make one model of every learner at every grain, as
+        :func:`ensemble` does.
+    store
+        A zarr path to which the held-out fits are written, so that the same call resumes them.
+
+    Returns
+    -------
+    xarray.DataTree
+        The root has each species' ``threshold`` and calibration. ``held_out`` is the ladder,
+        ``training`` has the features and their recipe, and ``member_1`` and so on have what was
+        fitted, such as the elastic net's ``coefficient`` over (variable, term).
+
+    Raises
+    ------
+    InputError
+        As :func:`grain_ladder` does; if several arms are given without `combine`; and if a
+        species' fit to all units fails.
+
+    See Also
+    --------
+    predict : use the model.
+    save, load : keep it.
+
+    Examples
+    --------
+    >>> model = gs.fit_model(x, y, gs.elasticnet(s=0.05), grain="month", verbose=False)
+    >>> model["member_1"]["coefficient"].dims
+    ('variable', 'term')
+    """
+    check_choice("combine", combine, (None, *METHODS))
+    learners = as_learners(learner)
+    chosen, names = pick_features(x, grain, covariates, several=combine is not None)
+    if (len(names) * len(learners) > 1) != (combine is not None):
+        raise InputError(
+            "A model has one learner at one grain, or several and a way to join them, such as ",
+            Option("combine", "stack"),
+            f". This has {len(learners)} learner(s) at {len(names)} grain(s).",
+        )
+    for each in learners.values():
+        each.check_can_be_kept()
+    presence = next(iter(learners.values())).presence
+    if any(other.presence != presence for other in learners.values()):
+        raise InputError("These learners mix models of presence with models of amounts.")
+    metrics = ("roc_auc", "tss") if presence else ("rmse", "mae")
+    # A stack is scored with weights from fits that leave out a second fold.
+    interval = "nested_cv" if combine == "stack" else "folds"
+    study, arms = make_study(
+        chosen, y, learners, folds, metrics, interval, 1, "bates", seed, covariates
+    )
+    arms = [arm for arm in arms if arm.info.grain in names]
+    ladder = cross_validate(
+        study, arms, None, None if store is None else Location.of(store), verbose
+    )
+    return model_of(ladder, arms, combine, verbose)
+
+
+def pick_features(
+    x: FeatureSets | None,
+    grain: str | Sequence[str] | None,
+    covariates: Covariates | None,
+    several: bool,
+) -> tuple[FeatureSets | None, list[str]]:
+    """Only the features that `grain` names, and their names."""
+    tables = {} if x is None else named_tables(x)
+    names = [grain] if isinstance(grain, str) else list(grain or tables or [BASELINE])
+    for name in names:
+        check_choice("grain", name, [*tables, *[BASELINE] * (covariates is not None)])
+    if len(names) > 1 and not several:
+        raise InputError(f"x holds {a_few(tables, 12)}. Pick one with ", Option("grain"), ".")
+    kept = {name: tables[name] for name in names if name in tables}
+    if kept and isinstance(x, xr.DataTree):  # whose attributes say how it was binned
+        return xr.DataTree.from_dict({"/": xr.Dataset(attrs=x.attrs), **kept}), names
+    return kept or None, names
+
+
+class _OnAllUnits(Plan):
+    """Leaves out the empty set, and keeps the models."""
+
+    def outputs(self) -> Outputs:
+        return {"model": ((), object), "status": ((), np.int8), "error": ((), object)}
+
+    def examine(
+        self, model: Model, features: Features, y: np.ndarray, held: np.ndarray
+    ) -> list[Model]:
+        return [model] * len(y)
+
+    def gather(self, y: np.ndarray, outcomes: list[list[list[Outcome]]]) -> Results:
+        rows = [(only.finding, only.status, only.error) for [[only]] in outcomes]
+        return dict(zip(self.outputs(), np.array(rows, object).T, strict=True))
+
+
+def model_of(
+    ladder: xr.Dataset, arms: Sequence[Arm], combine: str | None, verbose: bool
+) -> xr.DataTree:
+    """From these arms, and a ladder that holds their held-out predictions."""
+    labels = [arm.info.label for arm in arms]
+    ladder = ladder.sel(arm=labels)
+    weights = np.ones(1) if combine is None else final_weights(ladder, combine)
+    if combine is not None:
+        ladder = ensemble(ladder, method=combine)
+    ladder = _plain_ladder(ladder).compute()
+    arm, presence = str(ladder["arm"].values[-1]), scores_presence(ladder)
+    inputs = Inputs.of({own.info.grain: own.features for own in arms})
+    fits, members = _fit_on_all_units(ladder, arms, verbose), {}
+    for i, own in enumerate(arms):
+        node = own.learner.pack(list(fits["model"][i]), own.features)
+        node["fit_status"] = "variable", fits["status"][i], STATUS_FLAGS
+        node["weight"] = weights[i]
+        if combine == "stack" and presence:
+            calibration = _unless(
+                calibrate_arm(ladder, labels[i])[0], fits["status"][i] == TOO_RARE
+            )
+            node = node.assign(calibration_variables(calibration))
+        members[f"member_{i + 1}"] = node.assign_attrs(
+            arm=labels[i], features=own.info.grain, learner=json.dumps(own.settings["learner"])
+        )
+    y = ladder["observed"].values
+    root = xr.Dataset(
+        {"n_presence": ("variable", ladder["n_presence"].sum("fold").values)},
+        {"variable": ladder["variable"].values},
+        {"model_version": MODEL_VERSION, "grainstat_version": __version__, "arm": arm},
+    ).assign_attrs(combine=combine or "", response="presence" if presence else "abundance")
+    fitted = Predictor([read_member(node, inputs) for node in members.values()], combine, None)
+    on_training = fitted.combined(inputs.joined.values)
+    constant = np.isclose(on_training.min(axis=1), on_training.max(axis=1), rtol=1e-12, atol=0)
+    _warn_of_constant_models(root["variable"].values[constant])
+    if presence:
+        root = root.assign_coords(rule=np.array(RULES, object))
+        root = root.assign(_reading_rules(ladder, arm, y, constant))
+    training = inputs.to_dataset(ladder["unit"].values)
+    dissimilarity = Domain.of(inputs.joined).held_out(ladder["unit_fold"].values)
+    training["dissimilarity"] = "unit", dissimilarity
+    root["applicable_up_to"] = upper_whisker(dissimilarity)
+    return xr.DataTree.from_dict({"/": root, "held_out": ladder, "training": training, **members})
+
+
+def _plain_ladder(ladder: xr.Dataset) -> xr.Dataset:
+    """Nested fits would make a model ten times as large, and it has no more use for them."""
+    nested = [name for name in ladder.variables if "repeat" in ladder[name].dims]
+    return ladder.drop_vars(nested)
+
+
+def _fit_on_all_units(ladder: xr.Dataset, arms: Sequence[Arm], verbose: bool) -> Results:
+    y = as_response(ladder["observed"].reset_coords(drop=True))
+    folds = as_folds(ladder["unit_fold"], y)
+    nothing = Splits(folds.fold, folds.group, np.zeros((1, folds.n_folds), bool))
+    plan = _OnAllUnits([nothing], settings_of(ladder)["seed"])
+    slowest = max(arm.learner.seconds_per_fit(arm.features.values.size) for arm in arms)
+    size = min(plan.block_size(slowest, len(y)), 8)
+    what = f"{len(arms)} arm(s) x {len(y):,} variable(s), on all units" if verbose else None
+    fits = run_in_memory([Job(plan, [arm]) for arm in arms], y, size, what)
+    if len(failed := y["variable"].values[(fits["status"] == FAILED).any(axis=0)]):
+        raise InputError(
+            f"The fit to all units failed for {len(failed)} species ({a_few(failed)}): "
+            f"{next(filter(None, fits['error'].flat))}. Leave them out, or use another learner."
+        )
+    if len(stalled := y["variable"].values[(fits["status"] == NOT_CONVERGED).any(axis=0)]):
+        warn(
+            f"The fit to all units did not converge for {len(stalled)} species ({a_few(stalled)}), "
+            "and is used as it stood. Allow the learner more iterations, or a larger penalty."
+        )
+    return fits
+
+
+def _unless(calibration: Calibration, untouched: np.ndarray) -> Calibration:
+    return replace(calibration, slope=np.where(untouched, np.nan, calibration.slope))
+
+
+def _reading_rules(
+    ladder: xr.Dataset, arm: str, y: np.ndarray, constant: np.ndarray
+) -> dict[str, xr.Variable]:
+    """The calibration and the thresholds."""
+    calibration, held_out = calibrate_arm(ladder, arm)
+    present, absent = (y == 1).sum(axis=1), (y == 0).sum(axis=1)
+    # The only probability that a constant model can rightly give is the prevalence.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        odds = np.nan_to_num(np.log(present / absent), nan=-np.inf, neginf=-np.inf, posinf=np.inf)
+    calibration = replace(
+        calibration,
+        intercept=np.where(constant, odds, calibration.intercept),
+        slope=np.where(constant, 0.0, calibration.slope),
+    )
+    cuts = np.array([thresholds(*pair) for pair in zip(y, held_out, strict=True)])
+    return {
+        **calibration_variables(calibration),
+        "threshold": xr.Variable(("variable", "rule"), np.where(constant[:, None], 0.5, cuts)),
+    }
+
+
+def _warn_of_constant_models(names: np.ndarray) -> None:
+    if len(names):
+        warn(
+            f"The model is the same everywhere for {len(names)} species ({a_few(names)}), so their "
+            "maps say nothing. Leave them out or, if they are not rare, try a smaller penalty."
+        )

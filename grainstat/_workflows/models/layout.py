@@ -1,0 +1,176 @@
+"""How a model lies in a DataTree, and the object that predicts from it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from ..._base.errors import InputError
+from ..._features.table import Column, Features
+from ..._learners import kind_of
+from ..._learners.base import Model, Settings
+from ..._scoring.calibration import Calibration
+
+MODEL_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What a model was trained on: each set of features once, then the covariates."""
+
+    sets: dict[str, Features]  # without their covariates
+    covariates: Features
+
+    @staticmethod
+    def of(features: Mapping[str, Features]) -> "Inputs":
+        def part(whole: Features, covariates: bool) -> Features:
+            kept = [i for i, column in enumerate(whole.columns) if column.covariate == covariates]
+            columns = tuple(whole.columns[i] for i in kept)
+            return replace(whole, values=whole.values[:, kept], columns=columns, sites=None)
+
+        static = part(next(iter(features.values())), True)
+        sets = {name: part(whole, False) for name, whole in features.items()}
+        return Inputs(sets, Features(static.values, static.columns))
+
+    @property
+    def joined(self) -> Features:
+        """With several sets, their columns are named after them."""
+        parts, several = [*self.sets.values(), self.covariates], len(self.used_sets) > 1
+        columns = [
+            column._replace(name=f"{name}: {column.name}") if several else column
+            for name, own in self.sets.items()
+            for column in own.columns
+        ]
+        return Features(np.hstack([p.values for p in parts]), (*columns, *self.covariates.columns))
+
+    @property
+    def used_sets(self) -> dict[str, Features]:
+        """The baseline has no columns of its own."""
+        return {name: own for name, own in self.sets.items() if own.columns}
+
+    def positions(self, name: str) -> np.ndarray:
+        """Among the joined columns: those of one set, then the covariates."""
+        ends = np.cumsum([0, *(len(own.columns) for own in self.sets.values())])
+        at = list(self.sets).index(name)
+        return np.r_[ends[at] : ends[at + 1], ends[-1] : ends[-1] + len(self.covariates.columns)]
+
+    def features(self, name: str) -> Features:
+        """As its arms had them."""
+        own, static = self.sets[name], self.covariates
+        return replace(
+            own, values=np.hstack([own.values, static.values]), columns=own.columns + static.columns
+        )
+
+    def to_dataset(self, units: np.ndarray) -> xr.Dataset:
+        def described(own: Features) -> Settings:
+            return {
+                "columns": own.columns,
+                "bins": own.bins,
+                "dims": own.dims,
+                "recipe": own.recipe,
+            }
+
+        joined, sets = self.joined, {name: described(own) for name, own in self.sets.items()}
+        return xr.Dataset(
+            {"value": (("unit", "column"), joined.values)},
+            {"unit": units, "column": np.array([c.name for c in joined.columns], object)},
+            {"features": json.dumps(sets), "covariates": json.dumps(described(self.covariates))},
+        )
+
+    @staticmethod
+    def from_dataset(stored: xr.Dataset) -> "Inputs":
+        sets, parts, start = json.loads(stored.attrs["features"]), [], 0
+        values = stored["value"].transpose("unit", "column").values
+        for own in (*sets.values(), json.loads(stored.attrs["covariates"])):
+            columns = tuple(Column(*c)._replace(levels=tuple(c[3])) for c in own["columns"])
+            block = np.ascontiguousarray(values[:, start : start + len(columns)])
+            parts.append(
+                Features(block, columns, tuple(own["bins"]), own["recipe"], dims=tuple(own["dims"]))
+            )
+            start += len(columns)
+        return Inputs(dict(zip(sets, parts[:-1], strict=True)), parts[-1])
+
+
+def calibration_variables(calibration: Calibration) -> dict[str, xr.Variable]:
+    attrs = {"of_log_odds": int(calibration.probability)}
+    return {
+        "calibration_intercept": xr.Variable("variable", calibration.intercept),
+        "calibration_slope": xr.Variable("variable", calibration.slope, attrs),
+    }
+
+
+def _calibration(node: xr.Dataset) -> Calibration | None:
+    if "calibration_slope" not in node:
+        return None
+    slope = node["calibration_slope"]
+    return Calibration(
+        node["calibration_intercept"].values, slope.values, bool(slope.attrs["of_log_odds"])
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    model: Model
+    columns: np.ndarray  # positions among the joined columns
+    calibration: Calibration | None
+    weight: float
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        whole = len(self.columns) == values.shape[1]
+        predicted = self.model.predict(values if whole else values[:, self.columns])
+        return predicted if self.calibration is None else self.calibration.apply(predicted)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    members: Sequence[Member]
+    combine: str | None
+    calibration: Calibration | None  # None for amounts
+
+    def combined(self, values: np.ndarray) -> np.ndarray:
+        """(variable, unit) from the joined columns' values, before the last calibration."""
+        if self.combine is None:
+            return self.members[0].predict(values)
+        if self.combine == "median":
+            return np.median([member.predict(values) for member in self.members], axis=0)
+        return np.sum([m.weight * m.predict(values) for m in self.members if m.weight], axis=0)
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        predicted = self.combined(values)
+        return predicted if self.calibration is None else self.calibration.apply(predicted)
+
+
+def checked_model(model: object) -> xr.DataTree:
+    if not isinstance(model, xr.DataTree) or "model_version" not in model.attrs:
+        raise InputError(
+            "Expected a model from gs.fit_model(), or one that gs.load() has read. A ladder holds "
+            "only held-out predictions."
+        )
+    if model.attrs["model_version"] > MODEL_VERSION:
+        raise InputError(
+            f"This model has format version {model.attrs['model_version']}, and this grainstat "
+            f"reads up to {MODEL_VERSION}. Upgrade grainstat."
+        )
+    return model
+
+
+def inputs_of(model: xr.DataTree) -> Inputs:
+    return Inputs.from_dataset(checked_model(model).children["training"].to_dataset())
+
+
+def member_nodes(model: xr.DataTree) -> list[xr.Dataset]:
+    count = sum(name.startswith("member_") for name in model.children)
+    return [model.children[f"member_{i + 1}"].to_dataset() for i in range(count)]
+
+
+def read_member(node: xr.Dataset, inputs: Inputs) -> Member:
+    name = node.attrs["features"]
+    model = kind_of(json.loads(node.attrs["learner"])).unpack(node, inputs.features(name))
+    return Member(model, inputs.positions(name), _calibration(node), float(node["weight"]))
+
+
+def predictor_of(model: xr.DataTree, inputs: Inputs) -> Predictor:
+    members = [read_member(node, inputs) for node in member_nodes(model)]
+    return Predictor(members, model.attrs["combine"] or None, _calibration(model.to_dataset()))

@@ -1,0 +1,191 @@
+"""A model's features for new places, from readings, grids or ready-made features."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..._base.errors import InputError, Option, a_few, warn
+from ..._base.labels import kept_labels, text_labels, unique_index
+from ..._base.types import Covariates, Date, FeatureSets, Readings
+from ..._features.nodata import blank_impossible
+from ..._features.recipe import recipe_of
+from ..._features.remake import remake_table, remaker
+from ..._features.table import Column, Features, array_columns, dim_labels
+
+NewData: TypeAlias = Readings | FeatureSets
+Visits: TypeAlias = Date | pd.Series | pd.DataFrame | xr.DataArray
+DAYS_OFF_SEASON = 3.5
+
+
+@dataclass(frozen=True)
+class Source:
+    """Arrays over the places and `core`, and how their blocks (place, ...) become columns."""
+
+    arrays: list[xr.DataArray]
+    core: list[Hashable]
+    read: Callable[[list[np.ndarray]], np.ndarray]
+
+
+def feature_source(
+    name: str, trained: Features, data: NewData | None, start: Date | None, visits: Visits | None
+) -> Source:
+    if data is None:
+        raise InputError(f"The model needs data for its features {name!r}, not covariates alone.")
+    if isinstance(data, xr.DataTree):
+        data = dict(data.children) or data.to_dataset()
+    if isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
+        if name not in data:
+            raise InputError(f"The model needs the features {name!r}, and got {a_few(data)}.")
+        return feature_source(name, trained, data[name], start, visits)
+    if isinstance(data, xr.Dataset) and "value" in data and "time" not in data.dims:
+        data = data["value"] if trained.dims else data
+    if isinstance(data, xr.DataArray) and trained.dims and set(trained.dims) <= set(data.dims):
+        return _from_array(trained, data)
+    held = data.columns if isinstance(data, pd.DataFrame) else getattr(data, "data_vars", ())
+    if not trained.recipe or trained.columns[0].name in set(text_labels(held)):
+        if start is not None:
+            raise InputError(
+                Option("start"), " is for readings, and these are ready-made features."
+            )
+        return layer_source(trained.columns, data, f"the features {name!r}")
+    if isinstance(data, xr.DataArray):
+        only = list(trained.recipe.get("stats", ()))
+        data = data.to_dataset(name=data.name or (only[0] if len(only) == 1 else "value"))
+    if not isinstance(data, pd.DataFrame | xr.Dataset):
+        raise InputError(
+            f"The readings must be a DataFrame or a Dataset, not {type(data).__name__}."
+        )
+    if trained.dims not in (("bin", "channel"), ("feature",)):
+        raise InputError("The model's features were reshaped after binning. Pass ready-made ones.")
+    recipe, channels = trained.recipe, trained.channels or [c.name for c in trained.columns]
+    if isinstance(data, pd.DataFrame) or isinstance(
+        visits, pd.Series | pd.DataFrame | xr.DataArray
+    ):
+        made = remake_table(
+            recipe, trained.bins, data, start=start, visits=visits, channels=channels
+        )
+        if trained.bins:
+            _check_recorded(trained, made["bin"].values[made.isnull().all("unit").any("channel")])
+        return Source([made], list(trained.dims), _flattened)
+    remake = remaker(recipe, trained.bins, data, start=start, visits=visits, channels=channels)
+    _check_recorded(trained, remake.unrecorded)
+    arrays = [data[name].isel({remake.time: remake.times}) for name in remake.names]
+    return Source(arrays, [remake.time], remake)
+
+
+def _check_recorded(trained: Features, unrecorded: Iterable[str]) -> None:
+    """A bin that training lacked too has no say in the model."""
+    known = ~np.isnan(trained.values).all(axis=0)
+    used = {
+        trained.bins[c.bin]
+        for c, seen in zip(trained.columns, known, strict=True)
+        if seen and c.bin is not None
+    }
+    if lacking := [label for label in unrecorded if label in used]:
+        warn(
+            f"No place has readings for {len(lacking)} of the model's bins (in training, "
+            f"{a_few(lacking)}). They take the training mean: fill that gap in the record."
+        )
+
+
+def _flattened(blocks: list[np.ndarray], columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+    return blank_impossible(blocks[0].reshape(len(blocks[0]), -1)[:, columns].astype(np.float64))[0]
+
+
+def _from_array(trained: Features, array: xr.DataArray) -> Source:
+    recipe = recipe_of(array)
+    for key in ("kind", "span", "lag") if recipe and trained.recipe else ():
+        if recipe.get(key) != trained.recipe.get(key):
+            raise InputError(
+                f"These features have the {key} {recipe.get(key)!r}, and the model's had "
+                f"{trained.recipe.get(key)!r}. Pass the readings, which the model bins itself."
+            )
+    if "bin" in trained.dims and not set(trained.bins) <= set(dim_labels(array, "bin")):
+        array = _as_training_period(trained, array)
+    names = [column.name for column in array_columns(array, trained.dims)]
+    found = _positions(trained.columns, names, "the features")
+    return Source([array], list(trained.dims), partial(_flattened, columns=found))
+
+
+def _as_training_period(trained: Features, array: xr.DataArray) -> xr.DataArray:
+    """Another year's bins under the model's labels, if they start at the same times of year."""
+    labels = dim_labels(array, "bin")
+    if len(labels) == len(trained.bins):
+        old, new = (
+            pd.to_datetime(list(x), format="ISO8601", errors="coerce")
+            for x in (trained.bins, labels)
+        )
+        days = ((new - old) / pd.Timedelta(days=1)).to_numpy()
+        if (np.abs(days - 365.2425 * np.round(days[0] / 365.2425)) <= DAYS_OFF_SEASON).all():
+            return array.assign_coords(bin=np.array(trained.bins, object))
+    raise InputError(
+        f"The model has {len(trained.bins)} bins from {trained.bins[0]}, and these features have "
+        f"{len(labels)} from {labels[0]}, which are not the same times of year. Pass the readings "
+        "with ",
+        Option("start"),
+        ", and the model bins them itself.",
+    )
+
+
+def _positions(columns: Sequence[Column], names: Sequence[object], what: str) -> np.ndarray:
+    held = unique_index(np.array(names, object), "column", what)
+    found = held.get_indexer([column.name for column in columns])
+    if lacking := [column.name for column, at in zip(columns, found, strict=True) if at < 0]:
+        raise InputError(
+            f"The model needs {a_few(lacking)} among {what}, which hold {a_few(held, 12)}. "
+            "Add or rename them."
+        )
+    return found
+
+
+def layer_source(columns: Sequence[Column], data: NewData | Covariates, what: str) -> Source:
+    """Each column is a layer of its own: a column of a table, or a variable of a grid."""
+    if isinstance(data, pd.Series):
+        data = data.to_frame()
+    if isinstance(data, xr.DataArray):
+        stacked = {"feature", "column", "band"} & set(data.dims)
+        data = (
+            data.to_dataset(stacked.pop())
+            if stacked
+            else data.to_dataset(name=data.name or columns[0].name)
+        )
+    if isinstance(data, pd.DataFrame):
+        units, table = {"unit": kept_labels(data.index)}, data
+        cells = (table.iloc[:, at] for at in _positions(columns, list(table.columns), what))
+        arrays = [xr.DataArray(_plain_cells(column), units, "unit") for column in cells]
+    elif isinstance(data, xr.Dataset):
+        names = list(data.data_vars)
+        arrays = [data[names[at]] for at in _positions(columns, names, what)]
+    else:
+        raise InputError(f"Pass {what} as a DataFrame or a Dataset, not {type(data).__name__}.")
+    for column, array in zip(columns, arrays, strict=True):
+        if not column.levels and array.dtype.kind not in "fiub":
+            raise InputError(
+                f"{column.name!r} was a number in training, and here it is not. Convert it."
+            )
+    return Source(arrays, [], partial(_coded, columns=tuple(columns)))
+
+
+def _plain_cells(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return column.to_numpy(object, na_value=None)
+
+
+def _coded(blocks: list[np.ndarray], columns: tuple[Column, ...]) -> np.ndarray:
+    """A class that training lacked gets the code after the last."""
+    values = np.empty((len(blocks[0]), len(columns)))
+    for i, (column, cells) in enumerate(zip(columns, blocks, strict=True)):
+        if cells.dtype.kind == "f":
+            cells = blank_impossible(cells)[0]
+        if column.levels:
+            codes, distinct = pd.factorize(cells)
+            known = pd.Index(column.levels, object).get_indexer(text_labels(distinct))
+            cells = np.append(np.where(known < 0, len(column.levels), known), np.nan)[codes]
+        values[:, i] = cells
+    return values

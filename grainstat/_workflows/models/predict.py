@@ -1,0 +1,295 @@
+"""Predict new plots, or a whole grid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from math import prod
+from numbers import Real
+
+import dask
+import numpy as np
+import xarray as xr
+
+from ..._base.errors import InputError, Option, check_choice, warn
+from ..._base.types import Covariates, Date
+from ..._scoring.thresholds import RULES
+from .domain import Domain
+from .layout import Inputs, Predictor, inputs_of, predictor_of
+from .new_features import NewData, Source, Visits, feature_source, layer_source
+from .places import aligned, chunks_for, grid_mapping_name, template_of, with_grid_mapping
+
+PLACES_AT_ONCE = 2048
+MAX_BYTES_IN_MEMORY = 8e9
+_MEANINGS = {
+    "probability": "probability of presence",
+    "prediction": "predicted amount",
+    "present": "1 where the probability reaches the species' threshold",
+    "richness": "expected number of species: the sum of the probabilities",
+    "dissimilarity": "distance to the nearest training unit, over the mean distance between them",
+    "applicable": "whether the model has seen conditions like these",
+}
+
+
+def predict(
+    model: xr.DataTree,
+    data: NewData | None,
+    *,
+    covariates: Covariates | None = None,
+    start: Date | None = None,
+    visits: Visits | None = None,
+    threshold: str | float = "youden",
+) -> xr.Dataset:
+    """Predict new plots or a whole grid, for the training period or another.
+
+    Readings are binned by the model's own recipe. Probabilities are on the observed scale, so they
+    sum to the expected number of species.
+
+    Parameters
+    ----------
+    model
+        From :func:`fit_model` or :func:`load`.
+    data
+        Readings as :func:`grain_matrix` takes them; a grid over time and any other dimensions; or
+        ready-made features. Channels and columns are matched by name. Dask input gives a lazy
+        result. It may be None for a model of covariates alone.
+    covariates
+        The model's covariates for the same units or cells, unless `data` holds them.
+    start
+        Where the period begins, if not where the training period did. It must be the same time of
+        year.
+    visits
+        For a lookback model: the dates of the visits, as :func:`lookback_matrix` takes them, or
+        one date for all.
+    threshold
+        From where a species is ``present``: ``"youden"`` maximises TSS, ``"kappa"`` maximises
+        kappa, and ``"prevalence"`` matches the observed share of presences. Or a probability.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``probability`` and ``present`` (1 or 0) over variable and the places; ``richness``,
+        ``dissimilarity`` and ``applicable`` over the places. A model of amounts gives
+        ``prediction`` in place of the first three. A place with no data is NaN, and not applicable.
+
+    Raises
+    ------
+    InputError
+        If a channel or covariate is lacking, is in other units or on other cells, or the period is
+        too short or at the wrong time of year.
+
+    See Also
+    --------
+    range_change : compare two maps.
+
+    References
+    ----------
+    Meyer and Pebesma (2021), Methods in Ecology and Evolution 12, 1620-1633.
+
+    Examples
+    --------
+    >>> new = gs.simulate_study(20, 3, 60, start="2025-01-04")["temperature"]
+    >>> gs.predict(model, new, start="2025-01-04")["probability"].shape
+    (3, 20)
+    """
+    inputs = inputs_of(model)
+    cuts = _thresholds(model, threshold)
+    data = with_grid_mapping(data) if isinstance(data, xr.Dataset) else data
+    sources = [feature_source(n, own, data, start, visits) for n, own in inputs.used_sets.items()]
+    sources += _covariate_source(inputs, data, covariates)
+    places = template_of(sources[0])
+    sources = [aligned(source, places) for source in sources]
+    n_variables = model.sizes["variable"]
+    n_deciding = sum(len(own.columns) for own in inputs.sets.values()) or len(
+        inputs.covariates.columns
+    )
+    mapper = _Mapper(
+        [(source.read, len(source.arrays), len(source.core)) for source in sources],
+        predictor_of(model, inputs),
+        Domain.of(inputs.joined),
+        float(model["applicable_up_to"]),
+        cuts,
+        n_variables,
+        n_deciding,
+    )
+    result = _apply(mapper, sources, places).assign_coords(variable=model["variable"].values)
+    if result["applicable"].chunks is None:
+        _warn_of_places(result)
+    return _described(result, places, model, cuts)
+
+
+def _thresholds(model: xr.DataTree, threshold: str | float) -> np.ndarray | None:
+    if isinstance(threshold, str):
+        check_choice("threshold", threshold, RULES)
+    elif not isinstance(threshold, Real) or not 0 <= threshold <= 1:
+        raise InputError(
+            Option("threshold", threshold), " is no probability from 0 to 1, and no rule."
+        )
+    if "threshold" not in model:
+        return None
+    if isinstance(threshold, str):
+        return model.dataset["threshold"].sel(rule=threshold).values
+    return np.full(model.sizes["variable"], float(threshold))
+
+
+def _covariate_source(
+    inputs: Inputs, data: NewData | None, covariates: Covariates | None
+) -> list[Source]:
+    columns = inputs.covariates.columns
+    if not columns:
+        if covariates is not None:
+            raise InputError("This model was fitted without covariates, so it cannot use any.")
+        return []
+    if covariates is None:
+        in_data = isinstance(data, xr.Dataset) and columns[0].name in data
+        if data is None or (inputs.used_sets and not in_data):
+            names = ", ".join(column.name for column in columns)
+            raise InputError(
+                f"The model needs the covariates {names}. Pass ", Option("covariates"), "."
+            )
+    given = data if covariates is None else covariates
+    assert given is not None
+    given = with_grid_mapping(given) if isinstance(given, xr.Dataset) else given
+    return [layer_source(columns, given, "the covariates")]
+
+
+@dataclass(frozen=True, eq=False)
+class _Mapper:
+    """All that a block of places needs."""
+
+    # For each source: how it is read, its number of arrays, and their number of core dims.
+    readers: list[tuple[Callable[[list[np.ndarray]], np.ndarray], int, int]]
+    predictor: Predictor
+    domain: Domain
+    limit: float
+    cuts: np.ndarray | None
+    n_variables: int
+    n_deciding: int  # a place is empty if this many leading columns are
+
+    def outputs(self) -> dict[str, tuple[type, bool]]:
+        """Each one's dtype, and whether it lies over the variables."""
+        own: dict[str, tuple[type, bool]] = {"prediction": (np.float64, True)}
+        if self.cuts is not None:
+            own = {
+                "probability": (np.float64, True),
+                "present": (np.float32, True),
+                "richness": (np.float64, False),
+            }
+        return own | {"dissimilarity": (np.float64, False), "applicable": (bool, False)}
+
+    def __call__(self, blocks: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
+        cores = [n_core for _, count, n_core in self.readers for _ in range(count)]
+        split = [
+            (b.shape[: b.ndim - n], b.shape[b.ndim - n :])
+            for b, n in zip(blocks, cores, strict=True)
+        ]
+        shape = np.broadcast_shapes(*(lead for lead, _ in split))
+        flat = [
+            np.broadcast_to(block, shape + core).reshape(-1, *core)
+            for block, (_, core) in zip(blocks, split, strict=True)
+        ]
+        out: dict[str, np.ndarray] = {
+            name: np.full(
+                (self.n_variables,) * wide + (prod(shape),), dtype is not bool and np.nan, dtype
+            )
+            for name, (dtype, wide) in self.outputs().items()
+        }
+        for first in range(0, prod(shape), PLACES_AT_ONCE):
+            piece = slice(first, first + PLACES_AT_ONCE)
+            given = (block[piece] for block in flat)
+            values = np.hstack(
+                [read(list(islice(given, count))) for read, count, _ in self.readers]
+            )
+            filled = ~np.isnan(values[:, : self.n_deciding]).all(axis=1)
+            if filled.any():
+                where = slice(None) if filled.all() else filled
+                for name, result in self._results(values[where]).items():
+                    out[name][..., piece][..., where] = result
+        return tuple(
+            np.moveaxis(array.reshape(-1, *shape), 0, -1)
+            if array.ndim > 1
+            else array.reshape(shape)
+            for array in out.values()
+        )
+
+    def _results(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        predicted, unlike = self.predictor.predict(values), self.domain.dissimilarity(values)
+        applicable = (unlike <= self.limit) & ~self.domain.is_strange(values)
+        results = {"dissimilarity": unlike, "applicable": applicable}
+        if self.cuts is None:
+            return results | {"prediction": predicted}
+        present = predicted >= self.cuts[:, None]
+        return results | {
+            "probability": predicted,
+            "present": present,
+            "richness": predicted.sum(axis=0),
+        }
+
+
+def _map_block(box: np.ndarray, *blocks: np.ndarray) -> tuple[np.ndarray, ...]:
+    return box[0](blocks)
+
+
+def _apply(mapper: _Mapper, sources: Sequence[Source], places: xr.DataArray) -> xr.Dataset:
+    outputs, box, bytes_out = mapper.outputs(), np.full(1, None), 12 * mapper.n_variables
+    box[0] = mapper
+    chunks, arrays, cores = chunks_for(sources, places, bytes_out), [], []
+    if chunks is None and places.size * bytes_out > MAX_BYTES_IN_MEMORY:
+        raise InputError(
+            f"These predictions take {places.size * bytes_out / 1e9:,.0f} GB, and the limit in "
+            "memory "
+            f"is {MAX_BYTES_IN_MEMORY / 1e9:.0f} GB. Pass the data in chunks, as with .chunk()."
+        )
+    for i, source in enumerate(sources):
+        # Sources may differ in the length of a core dim of one name.
+        own = {dim: f"{dim} {i}" for dim in source.core}
+        for array in source.arrays:
+            if chunks is not None:
+                array = array.chunk({dim: chunks.get(dim, -1) for dim in array.dims})
+            arrays.append(array.rename(own))
+            cores.append(list(own.values()))
+    if chunks is not None:
+        import dask.array as da
+
+        # As an array, the model enters the graph once and not with every task.
+        box = da.from_delayed(dask.delayed(box, pure=False), (1,), meta=np.empty(0, object))
+    results = xr.apply_ufunc(
+        _map_block,
+        xr.DataArray(box, dims="the model"),
+        *arrays,
+        input_core_dims=[["the model"], *cores],
+        output_core_dims=[["variable"] * wide for _, wide in outputs.values()],
+        dask="parallelized",
+        keep_attrs=False,
+        dask_gufunc_kwargs={
+            "output_sizes": {"variable": mapper.n_variables},
+            "meta": tuple(np.empty(0, dtype) for dtype, _ in outputs.values()),
+        },
+    )
+    return xr.Dataset(dict(zip(outputs, results, strict=True))).transpose("variable", *places.dims)
+
+
+def _warn_of_places(result: xr.Dataset) -> None:
+    empty = result["dissimilarity"].isnull()
+    if empty.all():
+        raise InputError(
+            "No place has any data in the model's period. Check the dates and the values."
+        )
+    if empty.dims == ("unit",) and empty.any():
+        warn(
+            f"{int(empty.sum())} unit(s) have too few readings in every bin, so they are left NaN."
+        )
+
+
+def _described(
+    result: xr.Dataset, places: xr.DataArray, model: xr.DataTree, cuts: np.ndarray | None
+) -> xr.Dataset:
+    mapping = grid_mapping_name(places)
+    for name, array in result.items():
+        array.attrs = {"long_name": _MEANINGS[str(name)]}
+        if mapping is not None and "unit" not in places.dims:
+            array.attrs["grid_mapping"] = str(mapping)
+    coords = {name: coord.variable for name, coord in places.coords.items() if name not in result}
+    if cuts is not None:
+        coords["threshold"] = xr.Variable("variable", cuts)
+    limit = float(model["applicable_up_to"])
+    return result.assign_coords(coords).assign_attrs(arm=model.attrs["arm"], applicable_up_to=limit)
