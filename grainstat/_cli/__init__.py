@@ -8,7 +8,8 @@ import click
 from .._base.errors import GrainstatWarning, InputError, Option, spelled
 from .._base.version import __version__
 from .compare import compare, mcnemar
-from .run import demo, run
+from .demo import demo
+from .run import run
 
 
 def _as_flag(command: click.Command, option: Option) -> str:

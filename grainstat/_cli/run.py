@@ -1,31 +1,26 @@
-"""`grainstat run` and `grainstat demo`: from readings to a report."""
+"""`grainstat run`: from readings to a report."""
 
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
 
-from .._base.errors import GrainstatWarning, InputError
-from .._data.folds import fold_map
-from .._features.grains import grain_matrix
+from .._base.errors import GrainstatWarning
 from .._inference.intervals import INTERVALS, best_interval
 from .._inference.verdicts import compare_arms
 from .._io.storage import save
 from .._kernels.slots import n_fits
 from .._ladder.reuse import combine_ladders
 from .._ladder.schema import DEPTHS
-from .._learners.elasticnet import elasticnet
 from .._learners.presets import preset
 from .._report.page import species_csv, write_page
 from .._report.tables import contrast_frame, write_csv
 from .._workflows.ladder import grain_ladder
 from .._workflows.selection import select_grain
-from .._workflows.simulate import simulate_study
 from .flags import FOLDER, run_options
-from .shared import say, show_comparison
+from .shared import dask_client, say, show_comparison
 from .study import Inputs, read_study
 
 
@@ -58,7 +53,7 @@ def run(**options: Any) -> None:
     settings = {name: options[name] for name in ("interval", "repeats", "width", "seed")}
     settings["metrics"] = options["metrics"] or usual
     settings["covariates"] = inputs.covariates
-    with _client(options["scheduler"]):
+    with dask_client(options["scheduler"]):
         ladder = grain_ladder(*arguments, store=out / "ladder.zarr", **settings)
         if options["select"]:
             # The ladder's own warning has counted these.
@@ -68,26 +63,10 @@ def run(**options: Any) -> None:
             counts = selection["selection"]["chosen"].to_series().value_counts()
             say(f"Selected: {', '.join(f'{arm} in {n} fold(s)' for arm, n in counts.items())}.")
             ladder = combine_ladders([ladder, selection["ladder"].to_dataset()])
-        _conclude(ladder, inputs, out, options["margin"])
+        conclude(ladder, inputs, out, options["margin"])
 
 
-def _client(address: str | None) -> Any:
-    if address is None:
-        return nullcontext()
-    from distributed import Client
-
-    try:
-        client = Client(address, timeout=15)
-    except (OSError, ValueError) as fault:
-        raise InputError(
-            f"No dask scheduler answers at {address} ({fault}). Check --scheduler."
-        ) from None
-    if not client.nthreads():
-        say("The scheduler has no workers yet. Fitting starts when one joins.")
-    return client
-
-
-def _conclude(ladder: Any, inputs: Inputs, out: Path, margin: float | None) -> None:
+def conclude(ladder: Any, inputs: Inputs, out: Path, margin: float | None) -> None:
     comparison, contrasts = None, out / "contrasts.csv"
     if ladder.sizes["arm"] > 1:
         comparison = compare_arms(ladder, interval=best_interval(ladder), margin=margin).compute()
@@ -99,24 +78,3 @@ def _conclude(ladder: Any, inputs: Inputs, out: Path, margin: float | None) -> N
         ladder, comparison, out / "report.html", None, 0.95, inputs.x, inputs.notes, inputs.places
     )
     click.echo(f"\nWrote {out / 'ladder.zarr'}, {contrasts}, {species_csv(page)} and {page}")
-
-
-@click.command()
-@click.option(
-    "--out", type=FOLDER, default="grainstat-demo", show_default=True, help="The results' folder."
-)
-def demo(out: Path) -> None:
-    """Run a simulated study whose species respond to one week's warmth."""
-    say("Simulating 200 plots, 12 species and a year of readings. The true grain is the week.")
-    say("The first run compiles the solver, which takes about half a minute.")
-    say("It uses --penalty min, which keeps weak signal that the default, 1se, often drops.")
-    study = simulate_study()
-    x = grain_matrix(study["temperature"], grain=["day", "week", "month", "season"])
-    y = study["presence"].to_pandas()
-    inputs = Inputs(x, y, fold_map(y), [])
-    _conclude(
-        grain_ladder(x, y, elasticnet(s="min"), inputs.folds, store=out / "ladder.zarr"),
-        inputs,
-        out,
-        0.02,
-    )

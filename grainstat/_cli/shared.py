@@ -3,7 +3,7 @@
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ import click
 import pandas as pd
 import xarray as xr
 
+from .._base.errors import InputError
 from .._io.tables import DATE_ORDERS, FileOptions
 from .._report import words
 from .._report.skill import arm_summary
@@ -75,3 +76,19 @@ def show_comparison(ladder: xr.Dataset, comparison: xr.Dataset | None) -> None:
         click.echo(f"Differences in {words.metric_title(comparison['metric'].item())}:", nl=False)
         show_table(difference_table(comparison))
         say(words.interval_meaning(comparison))
+
+
+def dask_client(address: str | None) -> Any:
+    if address is None:
+        return nullcontext()
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=15)
+    except (OSError, ValueError) as fault:
+        raise InputError(
+            f"No dask scheduler answers at {address} ({fault}). Check --scheduler."
+        ) from None
+    if not client.nthreads():
+        say("The scheduler has no workers yet. Fitting starts when one joins.")
+    return client
