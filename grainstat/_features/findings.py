@@ -28,6 +28,7 @@ class Findings:
     blanked: Counter[float] = field(default_factory=Counter)
     suspects: Counter[float] = field(default_factory=Counter)
     scaled: int = 0
+    summed_over_steps: int = 0  # units
     mostly_thin: bool = False
 
     def note_codes(self, traces: np.ndarray) -> None:
@@ -77,6 +78,16 @@ class Voice:
                 "are NaN. If the loggers pause by design, as at night, lower ",
                 Option("min_coverage"),
                 ".",
+            )
+        changing = {f.name: f.summed_over_steps for f in columns if f.summed_over_steps}
+        if changing and self._is_new("changing"):
+            warn(
+                f"The step between readings of {a_few(changing)} changes at "
+                f"{'at least ' * self.lazy}"
+                f"{max(changing.values()):,} unit(s), and their sums take each reading for all "
+                "that "
+                "fell in its own step. If readings were lost instead, as on every second day, "
+                "those sums are too low: use the mean."
             )
         scaled = {found.name: found.scaled for found in columns if found.scaled}
         if scaled and self._is_new("scaled"):

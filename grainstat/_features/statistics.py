@@ -151,6 +151,7 @@ class Reducer:
                     lost = binned.lost(monthly)
                     values += values * lost / np.maximum(binned.count, 1)
                     found.scaled += int(np.count_nonzero(lost))
+                    found.summed_over_steps = 0 if monthly else len(sampling.weighed.ticks)
                 part[..., i] = values
         return out
 

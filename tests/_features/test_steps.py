@@ -114,3 +114,12 @@ def test_a_lost_month_is_a_gap_of_its_own_days():
         years = binned(forms(STARTS.delete(1), np.delete(DAYS, 1))[0], "year", stats="sum")
     np.testing.assert_allclose(years["value"], [365, 366])
     assert len(said) == 1
+
+
+def test_a_sum_over_what_may_be_steady_loss_is_not_silent():
+    days = pd.date_range("2021-01-01", "2021-05-31")
+    rain = pd.DataFrame(
+        {"unit": "a", "time": days[(days.month != 3) | (days.day % 2 == 1)], "mm": 2}
+    )
+    with pytest.warns(gs.GrainstatWarning, match="every second day"):
+        gs.grain_matrix(rain, grain="month", stats="sum")
