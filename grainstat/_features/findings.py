@@ -82,7 +82,7 @@ class Voice:
         changing = {f.name: f.summed_over_steps for f in columns if f.summed_over_steps}
         if changing and self._is_new("changing"):
             warn(
-                f"The step between readings of {a_few(changing)} changes at "
+                f"The step between readings of {a_few(changing)} changes in "
                 f"{'at least ' * self.lazy}"
                 f"{max(changing.values()):,} unit(s), and their sums take each reading for all "
                 "that "

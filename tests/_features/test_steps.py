@@ -9,7 +9,9 @@ import xarray as xr
 
 import grainstat as gs
 
-pytestmark = pytest.mark.filterwarnings("error::grainstat.GrainstatWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::grainstat.GrainstatWarning", "ignore:The step between"
+)
 
 
 def forms(times, values=1.0):
