@@ -45,7 +45,9 @@ class Features:
 
     @property
     def n_filled(self) -> int:
-        return int(np.isnan(self.values).sum())
+        """A column that is missing at every unit has no mean to be filled with."""
+        gaps = np.isnan(self.values).sum(axis=0)
+        return int(gaps[gaps < len(self.values)].sum())
 
     def digest(self) -> str:
         """Stores are recognised by this, so for numbers alone it must never change."""
