@@ -51,6 +51,16 @@ def describe_covariates(table: pd.DataFrame) -> None:
         for name, cells in table.items()
     ]
     say(f"Covariates, in every model and alone: {', '.join(named)}.")
+    if codes := [name for name, cells in table.items() if _may_be_classes(cells)]:
+        say(f"  Few whole numbers, used as amounts: {a_few(codes)}. For classes, use --category.")
+
+
+def _may_be_classes(cells: pd.Series) -> bool:
+    """Two classes give the same model either way."""
+    if cells.dtype.kind not in "fiu":
+        return False
+    distinct = cells.dropna().unique()
+    return 2 < len(distinct) <= min(50, cells.count() / 3) and bool((distinct % 1 == 0).all())
 
 
 def describe_folds(y: pd.DataFrame, folds: xr.DataArray) -> None:

@@ -1,20 +1,22 @@
 """From READINGS to the features that the flags ask for."""
 
+import re
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, a_few, options_renamed
+from .._base.errors import InputError, MessagePart, a_few, options_renamed
 from .._base.labels import text_labels
 from .._features.bioclim import bioclim
 from .._features.grains import grain_matrix
 from .._features.lookback import lookback_matrix
 from .._io.arrays import holds_grid, open_grid
+from .._io.dates import looks_like_date, parse_dates
 from .._io.loggers import is_logger_export, read_loggers
 from .._io.readings import read_readings
-from .shared import Options, file_settings
+from .shared import Options, file_settings, say
 from .sites import Sites
 
 Record: TypeAlias = pd.DataFrame | xr.Dataset
@@ -23,6 +25,7 @@ _USUAL_NAMES = {
     "tmax": ("tmax", "tasmax", "tmmx", "tmx", "tx"),
     "precipitation": ("precipitation", "ppt", "prcp", "prec", "precip", "pr", "rain", "rr"),
 }
+_OTHER_SENSORS = ("moisture", "dendrometer", "humidity", "dew_point", "light", "battery")
 
 
 def check_flags(options: Options) -> None:
@@ -34,29 +37,93 @@ def check_flags(options: Options) -> None:
         raise InputError("--start and --end cut grains and bioclim. A lookback has its own window.")
     if options["logger"] and not options["span"]:
         raise InputError("--logger is for repeat visits, and needs --lookback.")
+    if options["lag"] != "0D" and not options["span"]:
+        raise InputError("--lag needs --lookback. To cut grains short, use --end.")
+    if not options["bioclim"] and (idle := [flag for flag in _USUAL_NAMES if options[flag]]):
+        raise InputError(
+            f"--{idle[0]} needs --bioclim. To choose readings for grains, use --value."
+        )
+
+
+def typed_period(options: Options) -> Options:
+    """--start and --end in ISO form, where they are typed as dates are in files."""
+    typed = {
+        flag: text
+        for flag in ("start", "end")
+        # ISO dates are left to the readings' calendar, which may have a 30 February.
+        if looks_like_date(text := (options[flag] or "").strip())
+        and not re.match(r"\d{4}-\d", text)
+    }
+    if not typed:
+        return {}
+
+    def fault(at: int, *problem: MessagePart) -> InputError:
+        return InputError(f"--{list(typed)[at]}: ", *problem)
+
+    cells = pd.Series(list(typed.values()))
+    try:
+        dates = parse_dates(cells, None, "UTC", fault)
+    except InputError:  # the order given is for dates that leave it open
+        dates = parse_dates(cells, options["date_order"], "UTC", fault)
+    for flag, date in zip(typed, dates, strict=True):
+        say(f"--{flag} is {date.day} {date:%B %Y}.")
+    return {
+        flag: date.isoformat().removesuffix("T00:00:00")
+        for flag, date in zip(typed, dates, strict=True)
+    }
 
 
 def read_record(options: Options, sites: Sites) -> tuple[Record, pd.Index]:
     """The readings under the names of --unit and --time, and the sites that a grid has none for."""
     source, unit, time = options["readings"], options["unit"], options["time"]
     if holds_grid(source, unit):
-        sampled = sites.sample(
-            open_grid(source, [time, *(_wanted(options) or [])]), source
-        ).compute()
-        timed = sampled[
-            [name for name, array in sampled.items() if {"unit", time} <= set(array.dims)]
-        ]
-        empty = timed.isnull().all(time).to_dataarray().all("variable").values
-        return timed.isel(unit=~empty).rename(unit=unit), timed.indexes["unit"][empty]
+        return _sampled_grid(options, sites)
     if options["deployments"] or is_logger_export(source):
-        readings = read_loggers(
-            source, options["deployments"], tz=options["tz"], date_order=options["date_order"]
-        )
+        settings = {name: options[name] for name in ("tz", "date_order", "encoding")}
+        readings = read_loggers(source, options["deployments"], **settings)
         return readings.rename(columns={"unit": unit, "time": time}), pd.Index([])
     files = file_settings(options)
     return read_readings(source, unit, time, _wanted(options), tz=options["tz"], **files), pd.Index(
         []
     )
+
+
+def _sampled_grid(options: Options, sites: Sites) -> tuple[xr.Dataset, pd.Index]:
+    source, time = options["readings"], options["time"]
+    axes = open_grid(source).indexes.items()
+    dated = [str(dim) for dim, axis in axes if isinstance(axis, pd.DatetimeIndex | xr.CFTimeIndex)]
+    if not dated:
+        raise InputError(
+            f"{source} has no axis of dates, which READINGS need. Give a grid with no time as "
+            "--covariate, and save a series of layers as netCDF with dates."
+        )
+    held = dated[0] if time == "time" and len(dated) == 1 else time
+    grid = open_grid(source, [held, *(_wanted(options) or [])])
+    if held != time:
+        grid = grid.drop_vars(time, errors="ignore").rename({held: time})
+    sampled, keys = sites.sample(grid, source), {"unit", time}
+    names = _wanted(options) or [str(name) for name in sampled]
+    timed = sampled[[name for name in names if keys <= set(sampled[name].dims)]]
+    if not timed:
+        raise InputError(
+            f"Nothing that is read from {source} ({a_few(names)}) varies over both space and "
+            f"{held!r}. Check --value and --time."
+        )
+    timed = timed.squeeze(
+        [d for d, n in timed.sizes.items() if n == 1 and d not in keys], drop=True
+    )
+    if extra := set(timed.dims) - keys:
+        raise InputError(
+            f"{source} also varies along {a_few(extra)}. Keep one layer, save each as a variable "
+            "of its own, or choose other variables with --value."
+        )
+    timed = timed.compute()
+    empty = timed.isnull().all(time).to_dataarray().all("variable").values
+    if empty.all():
+        raise InputError(
+            f"{source} has no data at any site. Check --lon and --lat, or set --search-km."
+        )
+    return timed.isel(unit=~empty).rename(unit=options["unit"]), timed.indexes["unit"][empty]
 
 
 def _wanted(options: Options) -> list[str] | None:
@@ -99,9 +166,13 @@ def _bioclim_columns(options: Options, channels: list[str]) -> Options:
         else next((c for c in channels if c.casefold() in usual), None)
         for flag, usual in _USUAL_NAMES.items()
     }
-    others = [channel for channel in channels if channel != found["precipitation"]]
-    if len(others) == 1:  # a logger's one temperature gives both daily extremes
-        found |= {"tmin": others[0], "tmax": others[0]}
+    chosen = [_spelled(name, channels, "--value") for name in options["value"]] or channels
+    others = [
+        c for c in chosen if c != found["precipitation"] and c.casefold() not in _OTHER_SENSORS
+    ]
+    if len(others) == 1 and not (found["tmin"] and found["tmax"]):
+        # A logger's one temperature gives both daily extremes.
+        found |= {flag: found[flag] or others[0] for flag in ("tmin", "tmax")}
     if not (found["tmin"] and found["tmax"]):
         raise InputError(
             f"--bioclim cannot tell the temperatures among {a_few(channels, 12)}. Name them with "
@@ -133,6 +204,8 @@ def make_features(record: Record, options: Options, sites: Sites) -> xr.DataTree
     nodes = x.to_dict()
     if options["bioclim"]:
         columns = _bioclim_columns(options, channels)
+        used = (f"--{flag} {name}" for flag, name in columns.items() if name)
+        say(f"Bioclim is made from {' '.join(used)}.")
         variables = bioclim(record, **columns, unit=unit, time=time, **period, **cleaning)
         if not columns["precipitation"]:  # these two are of the wettest and the driest quarter
             variables = variables.drop_sel(feature=["bio8", "bio9"])
@@ -151,7 +224,7 @@ def make_features(record: Record, options: Options, sites: Sites) -> xr.DataTree
                 **window,
                 **cleaning,
             )
-        nodes = _by_visit(nodes, sites) | {
+        nodes = (_by_visit(nodes, sites) if options["logger"] else nodes) | {
             name: node.to_dataset() for name, node in looked.children.items()
         }
     return xr.DataTree.from_dict(nodes).compute()
@@ -163,6 +236,13 @@ def _visits(record: Record, options: Options, sites: Sites) -> pd.DataFrame | pd
     logged = text_labels(
         pd.unique(np.asarray(record[unit]) if isinstance(record, xr.Dataset) else record[unit])
     )
+    named = sites.column("logger") if options["logger"] else dates.index
+    if not named.isin(logged).any():
+        raise InputError(
+            f"No visit in {options['sites']} has readings: it names {a_few(named.unique())}, and "
+            f"the readings are of {a_few(logged)}. For repeat visits, --logger names the column "
+            "that holds the latter."
+        )
     if not options["logger"]:
         return dates[dates.index.isin(logged)]
     visits = pd.DataFrame({unit: sites.column("logger"), options["time"]: dates})
@@ -171,8 +251,6 @@ def _visits(record: Record, options: Options, sites: Sites) -> pd.DataFrame | pd
 
 def _by_visit(nodes: dict[str, xr.Dataset], sites: Sites) -> dict[str, xr.Dataset]:
     """With repeat visits, each takes the grains of its logger."""
-    if not sites.options["logger"]:
-        return nodes
     for name, node in nodes.items():
         if "unit" in node.dims:
             node = node.assign_coords(unit=text_labels(node["unit"]))

@@ -97,6 +97,10 @@ class Sites:
         given, unit = self.options["covariates"], self.options["unit"]
         files = [name for name in given if Path(name).exists() or "://" in name]
         columns, tables = [name for name in given if name not in files], []
+        if lost := [
+            name for name in columns if is_grid_file(name) or name.lower().endswith(".csv")
+        ]:
+            raise InputError(f"There is no file {lost[0]}. Check the path of --covariate.")
         if columns and self.table is None:
             raise InputError(
                 f"There is no file {columns[0]}, and no --sites to take that column from."
@@ -114,10 +118,17 @@ class Sites:
                 **file_settings(self.options),
             )
             tables.append(_rows(table, units, path))
-        names = {name.casefold() for table in tables for name in table.columns}
+        found = pd.Index([name for table in tables for name in table.columns])
+        if found.has_duplicates:
+            raise InputError(
+                f"--covariate gives {a_few(found[found.duplicated()].unique())} twice. Leave one "
+                "out, or rename its column, band or file."
+            )
+        names = {name.casefold() for name in found}
         if unknown := [c for c in self.options["categories"] if c.casefold() not in names]:
             raise InputError(
-                f"--category {unknown[0]} names no covariate. Add it with --covariate."
+                f"--category {unknown[0]} names no covariate. Add it with --covariate"
+                + (f", or name one of {a_few(found, 12)}." if names else ".")
             )
         return pd.concat(tables, axis=1).loc[units] if tables else None
 

@@ -11,9 +11,10 @@ from .._base.labels import text_labels
 from .._data.folds import fold_map
 from .._data.rare import drop_rare
 from .._features.matching import match_units
+from .._io.arrays import holds_grid
 from .._io.species import read_species
 from .describe import describe_covariates, describe_features, describe_folds, describe_readings
-from .features import check_flags, make_features, read_record
+from .features import check_flags, make_features, read_record, typed_period
 from .shared import Options, file_settings, noted, say
 from .sites import Sites
 
@@ -30,9 +31,12 @@ class Inputs:
 
 def read_study(options: Options) -> Inputs:
     check_flags(options)
+    options = {**options, **typed_period(options)}
     sites, notes = Sites.read(options), list[str]()
     record, without_data = read_record(options, sites)
     describe_readings(record, options)
+    if options["logger"] and holds_grid(options["readings"], options["unit"]):
+        options = {**options, "logger": None}  # each visit has its own series, so it only groups
     x = make_features(record, options, sites)
     describe_features(x)
     y = _species(options, pd.Index(text_labels(next(iter(x.children.values()))["unit"])))
