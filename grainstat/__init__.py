@@ -31,7 +31,9 @@ from ._ladder.reuse import combine_ladders, rescore
 from ._ladder.tables import ladder_from_scores
 from ._learners.elasticnet import elasticnet
 from ._report.design_figures import plot_coverage, plot_folds
+from ._report.driver_figures import plot_importance, plot_response_curves
 from ._report.figures import plot_contrasts, plot_pairs, plot_scores, plot_variables
+from ._report.model_page import report_model
 from ._report.page import report
 from ._scoring.functions import (
     accuracy,
@@ -50,7 +52,9 @@ from ._scoring.functions import (
 )
 from ._scoring.metrics import metric
 from ._workflows.ladder import grain_ladder
+from ._workflows.models.curves import response_curves
 from ._workflows.models.fit import fit_model
+from ._workflows.models.occlusion import occlusion
 from ._workflows.models.predict import predict
 from ._workflows.selection import select_grain
 from ._workflows.simulate import simulate_study
@@ -87,11 +91,14 @@ __all__ = [
     "mcnemar_test",
     "metric",
     "nested_cv",
+    "occlusion",
     "paired_contrast",
     "plot_contrasts",
     "plot_coverage",
     "plot_folds",
+    "plot_importance",
     "plot_pairs",
+    "plot_response_curves",
     "plot_scores",
     "plot_variables",
     "poisson_deviance",
@@ -105,7 +112,9 @@ __all__ = [
     "read_sites",
     "read_species",
     "report",
+    "report_model",
     "rescore",
+    "response_curves",
     "rmse",
     "roc_auc",
     "save",

@@ -55,6 +55,7 @@ def _inputs(ladder: xr.Dataset, metrics: list[str]) -> Header:
         if "nested_fold" in ladder
         else digest(np.empty((0, ladder.sizes["unit"]))),
         **{name: settings.get(name) for name in ("seed", "width", "repeats", "response")},
+        **{f"occlusion's {name}": value for name, value in settings.get("occlusion", {}).items()},
     }
 
 

@@ -1,0 +1,226 @@
+"""The page that explains a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .._base.errors import InputError, a_few
+from .._base.types import PathOrURL
+from .._features.parts import parts_of
+from .._features.table import Features
+from .._inference.inputs import scores_of
+from .._inference.levels import levels
+from .._ladder.observed_scale import calibrate_arm
+from .._ladder.schema import metric_names
+from .._workflows.models.curves import curves_of
+from .._workflows.models.layout import Inputs, inputs_of, member_nodes, predictor_of
+from . import words
+from .calibration_figure import plot_calibration
+from .driver_figures import checked_importance, curve_values, plot_importance, plot_response_curves
+from .html import png, write_html
+from .model_words import model_methods, needs, ranked_parts, what_matters
+from .page import MOST_SPECIES_SHOWN, species_csv
+from .skill import against_chance, arm_summary, may_win
+from .tables import readable, write_csv
+
+MOST_CURVES, MOST_PARTS_LISTED = 4, 10
+# The page's curves average over an even sample of at most this many training units.
+UNITS_FOR_CURVES = 500
+POINTS = 20
+_RULES = {"youden": "best TSS", "kappa": "best kappa", "prevalence": "prevalence"}
+
+
+def report_model(
+    model: xr.DataTree,
+    path: PathOrURL,
+    *,
+    importance: xr.Dataset | Sequence[xr.Dataset] | None = None,
+    notes: Sequence[str] = (),
+) -> Path:
+    """Write a page on a model: its skill, calibration, drivers, thresholds, needs and methods.
+
+    Parameters
+    ----------
+    model
+        From :func:`fit_model` or :func:`load`.
+    path
+        The HTML file to write. It needs no other file and no network. The table by species is
+        also written beside it: for ``model.html``, as ``model-species.csv``.
+    importance
+        The :func:`occlusion` of the model's arm, or a list of them, as for the members of a
+        combined model. It picks the response curves. Without it, they are those of the first
+        channels and covariates.
+    notes
+        Further sentences on what was left out.
+
+    Returns
+    -------
+    pathlib.Path
+
+    Raises
+    ------
+    InputError
+        If `importance` is that of another arm, other bins or other species.
+
+    See Also
+    --------
+    report : the page on a comparison.
+
+    Examples
+    --------
+    >>> gs.report_model(model, folder / "model.html").name
+    'model.html'
+    """
+    inputs, members = inputs_of(model), member_nodes(model)
+    given = [] if importance is None else importance
+    importances = [*map(checked_importance, given if isinstance(given, list | tuple) else [given])]
+    leading = _leading(model, inputs, importances)
+    ladder, arm = model.children["held_out"].to_dataset().compute(), model.attrs["arm"]
+    own, presence = ladder.sel(arm=[arm]), model.attrs["response"] == "presence"
+    summary, scores = arm_summary(own, None), scores_of(own, None)
+    y, p = (own[n].isel(arm=0, missing_dims="ignore") for n in ("observed", "prediction"))
+    held_out = calibrate_arm(ladder, arm)[1] if presence else p.transpose(*y.dims).values
+    arms = [member.attrs["arm"] for member in members]
+    paragraph, references = model_methods(
+        model, ladder.sel(arm=arms), summary.attrs["tested"], importances
+    )
+    species, skilful = _species_table(model, own), may_win(summary, arm)
+    content = {
+        "verdict": _verdict(own, summary, skilful),
+        "matters": [what_matters(importances[0])] if skilful and len(importances) == 1 else [],
+        "skilful": skilful,
+        "presence": presence,
+        "arm": arm,
+        "combine": model.attrs["combine"],
+        "metric_meaning": words.metric_meaning(str(scores.name), scores.attrs["greater_is_better"]),
+        "skill": readable(_skill_table(model, ladder)),
+        "calibration": png(plot_calibration, y.values, held_out, presence)
+        if np.isfinite(y.values + held_out).any()
+        else "",
+        "drivers": [_driver_section(found) for found in importances],
+        "curves": _curve_figures(model, inputs, leading),
+        "sampled": UNITS_FOR_CURVES * (own.sizes["unit"] > UNITS_FOR_CURVES),
+        "species": readable(species.head(MOST_SPECIES_SHOWN)),
+        "species_file": species_csv(path).name,
+        "n_species": len(species),
+        "needs": needs(inputs),
+        "omissions": [*([notes] if isinstance(notes, str) else notes)]
+        + words.omissions(ladder.sel(arm=arms), scores),
+        "methods": paragraph,
+        "references": references,
+    }
+    write_csv(species, species_csv(path))
+    return write_html("model.html", content, path)
+
+
+def _verdict(own: xr.Dataset, summary: xr.Dataset, skilful: bool) -> list[str]:
+    metric, n_species = summary["metric"].item(), own.sizes["variable"]
+    score, lower, upper = levels(own, metric).iloc[0]
+    first = against_chance(summary)
+    if not skilful:
+        first = "This model is not shown to predict new units better than a guess would."
+    interval = f" (95% interval {lower:.3f} to {upper:.3f})" * bool(np.isfinite(lower))
+    return [
+        first,
+        f"It was fitted to {n_species:,} species at {own.sizes['unit']:,} units. On units that it "
+        f"had not seen, its mean {words.metric_title(metric)} is {score:.3f}{interval}.",
+    ]
+
+
+def _skill_table(model: xr.DataTree, ladder: xr.Dataset) -> pd.DataFrame:
+    """The model first, then any members."""
+    table = pd.DataFrame(
+        {words.metric_title(name): levels(ladder, name)["level"] for name in metric_names(ladder)}
+    )
+    if model.attrs["combine"] in ("stack", "mean"):
+        weights = {
+            node.attrs["arm"]: f"{float(node['weight']):.2f}" for node in member_nodes(model)
+        }
+        table["weight"] = [weights.get(arm, "") for arm in table.index]
+    order = list(dict.fromkeys([model.attrs["arm"], *table.index]))
+    return table.loc[order].rename_axis("model").reset_index()
+
+
+def _species_table(model: xr.DataTree, own: xr.Dataset) -> pd.DataFrame:
+    counted = "presences" if "threshold" in model else "units not at zero"
+    columns = {"species": model["variable"].values, counted: model["n_presence"].values}
+    for name in metric_names(own):
+        columns[words.metric_title(name)] = own[name].isel(arm=0).mean("fold").values
+    for rule in model.dataset["rule"].values if "threshold" in model else ():
+        cuts = model.dataset["threshold"].sel(rule=rule).values
+        columns[f"threshold for {_RULES.get(rule, rule)}"] = cuts
+    return pd.DataFrame(columns)
+
+
+def _driver_section(found: xr.Dataset) -> dict[str, object]:
+    table = ranked_parts(found).head(MOST_PARTS_LISTED)
+    shown = table[["importance", "lower", "upper"]].set_axis(["importance", "from", "to"], axis=1)
+    kinds = dict.fromkeys(found["kind"].values)
+    return {
+        "arm": found.attrs["arm"],
+        "sentence": what_matters(found),
+        "figures": {
+            kind: png(plot_importance, found, kind=kind)
+            for kind in (kinds if "bin" in kinds else [None])
+        },
+        "table": readable(shown.reset_index()),
+    }
+
+
+def _leading(
+    model: xr.DataTree, inputs: Inputs, importances: Sequence[xr.Dataset]
+) -> list[dict[str, list[int]]]:
+    """For each curve to draw, its candidates: their names, and their joined columns."""
+    joined = inputs.joined
+    if not importances:
+        return [{part.label: list(part.columns)} for part in parts_of(joined, "channel", 1)]
+    sets = {node.attrs["arm"]: node.attrs["features"] for node in member_nodes(model)}
+    ranked = []
+    for found in importances:
+        arm = found.attrs["arm"]
+        if arm not in sets:
+            raise InputError(
+                f"The importance is that of {arm!r}, and the model is made of {a_few(sets)}. "
+                "Run gs.occlusion() with the model's grain and learner."
+            )
+        features = inputs.features(sets[arm])
+        parts = {p.label: p for p in parts_of(features, found.attrs["over"], found.attrs["run"])}
+        same_species = set(found["variable"].values) == set(model.dataset["variable"].values)
+        if not same_species or set(found["part"].values) != set(parts):
+            raise InputError(
+                "The importance is for other species, bins or covariates than the model's. Run "
+                "gs.occlusion() on the data that the model was fitted to."
+            )
+        for label, size in found["importance"].to_series().items():
+            part = parts[str(label)]
+            candidates: dict[str, list[int]] = {}
+            for i in inputs.positions(sets[arm])[part.columns]:
+                name = f"{joined.columns[i].channel} {label}" if part.kind == "bin" else part.label
+                candidates.setdefault(name, []).append(int(i))
+            if size > 0:
+                ranked.append((size, candidates))
+    ranked.sort(key=lambda pair: -pair[0])
+    return list({tuple(candidates): candidates for _, candidates in ranked}.values())
+
+
+def _curve_figures(
+    model: xr.DataTree, inputs: Inputs, leading: Sequence[dict[str, list[int]]]
+) -> dict[str, str]:
+    """Of a period's channels, the one along which predictions change most."""
+    predictor, joined, drawn = predictor_of(model, inputs), inputs.joined, {}
+    step = -(-len(joined.values) // UNITS_FOR_CURVES)
+    sample: Features = replace(joined, values=joined.values[::step])
+    for candidates in leading[:MOST_CURVES]:
+        curves = [
+            curves_of(model, predictor, sample, columns, name, POINTS)
+            for name, columns in candidates.items()
+            if not np.isnan(sample.values[:, columns]).all()
+        ]
+        if curves:
+            widest = max(curves, key=lambda c: np.ptp(curve_values(c).values, axis=1).mean())
+            drawn[widest.attrs["feature"]] = png(plot_response_curves, widest)
+    return drawn

@@ -1,0 +1,247 @@
+"""Which periods, channels and covariates an arm's predictions rest on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+import xarray as xr
+
+from ..._base.errors import InputError, Option, check_count, check_level
+from ..._base.labels import digest
+from ..._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
+from ..._base.version import __version__
+from ..._data.folds import as_folds
+from ..._data.response import as_response
+from ..._engine.arms import Arm, check_arms, warn_of_filling
+from ..._engine.crossval import CrossValidation, leave_out_folds
+from ..._engine.jobs import Job, run_in_memory
+from ..._engine.permuting import Occlusion
+from ..._engine.plan import check_size
+from ..._engine.resume import run_into_store
+from ..._features.parts import Part, parts_of
+from ..._inference.intervals import half_width
+from ..._io.location import Location
+from ..._kernels.paired import mean_of_defined, standard_error
+from ..._ladder.checks import warn_of_bad_fits
+from ..._ladder.schema import DEFAULT_WIDTH, ArmInfo, scores_presence, settings_of
+from ..._learners import Learners, as_learners
+from ..._learners.base import Settings
+from ..._scoring.metrics import Metric, MetricLike, as_metrics
+from ..study import Study, make_study
+from .fit import pick_features
+
+MOST_PERMUTATIONS = 1000
+# Not "fold": in a ladder, any variable over variable and fold is taken for a metric.
+_STORED_DIMS = "arm", "variable", "part", "left_out"
+
+
+def occlusion(
+    x: FeatureSets | None,
+    y: Response,
+    learner: Learners,
+    folds: PerUnit | None = None,
+    *,
+    grain: str | None = None,
+    covariates: Covariates | None = None,
+    over: str = "bin",
+    permutations: int = 20,
+    run: int = 1,
+    metric: MetricLike | None = None,
+    level: float = 0.95,
+    seed: int = 1,
+    store: PathOrURL | None = None,
+    verbose: bool = True,
+) -> xr.Dataset:
+    """Measure how much worse one arm predicts when a period, channel or covariate is scrambled.
+
+    The arm is fitted once without each fold, as in its ladder. Each part is then permuted among
+    that fold's units, which are predicted again without refitting.
+
+    Parameters
+    ----------
+    x, y, learner, folds, grain, covariates, seed, verbose
+        As in :func:`fit_model`, for one learner at one grain.
+    over
+        ``"bin"``: each bin with all its channels. ``"channel"``: each channel with all its bins.
+        Under both, each column with no bin is a part too. ``"covariate"``: those columns alone.
+    permutations
+        How many permutations to average, up to 1,000.
+    run
+        How many consecutive bins make one part. Neighbours stand in for each other, so a run can
+        matter where none of its bins does alone.
+    metric
+        By default ``"roc_auc"`` for presence and ``"rmse"`` for amounts.
+    level
+        The confidence of each part's ``"folds"`` interval. It is not adjusted for their number.
+    store
+        A zarr path to which workers write, so that the same call resumes. It holds one occlusion.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``decrease`` over (part, variable, fold): how much worse the score gets, under any metric.
+        ``importance``, its mean over folds and then variables, with ``lower`` and ``upper``. All
+        three are 0 for a part that no fit uses. Coordinates give each part's ``kind``, and the
+        labels of its first and last bins as ``start`` and ``last``.
+
+    Raises
+    ------
+    InputError
+        As :func:`grain_ladder` does; if several arms are given; and if no fold can be scored.
+
+    See Also
+    --------
+    plot_importance : draw it.
+    response_curves : in which direction a part acts.
+
+    References
+    ----------
+    Breiman (2001), Machine Learning 45, 5-32. Nadeau and Bengio (2003).
+
+    Examples
+    --------
+    >>> found = gs.occlusion(x, y, gs.elasticnet(s=0.05), grain="month", verbose=False)
+    >>> found["part"].values.tolist()
+    ['2021-01-01', '2021-02-01', '2021-03-01']
+    """
+    learners = as_learners(learner)
+    chosen, names = pick_features(x, grain, covariates, several=False)
+    if len(learners) > 1:
+        raise InputError(f"Occlusion explains one learner, not {len(learners)}. Call it for each.")
+    scorer = _scorer(metric, next(iter(learners.values())).presence)
+    study, arms = make_study(
+        chosen, y, learners, folds, [scorer], "folds", 1, DEFAULT_WIDTH, seed, covariates
+    )
+    [arm] = [arm for arm in arms if arm.info.grain in names]
+    warn_of_filling([arm])
+    return _occlude(study, arm, over, permutations, run, level, store, verbose)
+
+
+def occlusion_of(
+    ladder: xr.Dataset,
+    arms: Sequence[Arm],
+    *,
+    over: str = "bin",
+    permutations: int = 20,
+    run: int = 1,
+    metric: MetricLike | None = None,
+    level: float = 0.95,
+    store: PathOrURL | None = None,
+    verbose: bool = True,
+) -> list[xr.Dataset]:
+    """For each of these arms, on a ladder's observations, folds and seed.
+
+    With several arms, `store` is a folder that holds a store for each.
+    """
+    y = as_response(ladder["observed"].reset_coords(drop=True).compute())
+    folds, presence = as_folds(ladder["unit_fold"], y), scores_presence(ladder)
+    scorer, settings = _scorer(metric, presence), settings_of(ladder)
+    check_arms(arms, [scorer], y)
+    splits = leave_out_folds([folds.fold], folds.group, 1)
+    plan = CrossValidation(splits, settings["seed"], 1, [scorer], presence)
+    study = Study(y, folds, plan, {name: settings[name] for name in ("source", "seed", "response")})
+    found = []
+    for i, arm in enumerate(arms):
+        own = store if store is None or len(arms) == 1 else f"{store}/member_{i + 1}.zarr"
+        found.append(_occlude(study, arm, over, permutations, run, level, own, verbose))
+    return found
+
+
+def _scorer(metric: MetricLike | None, presence: bool) -> Metric:
+    scorer, *others = as_metrics(metric or ("roc_auc" if presence else "rmse"))
+    if others or scorer.crossfit:
+        raise InputError(
+            "Occlusion takes one metric, which scores each fold by itself. Use such as ",
+            Option("metric", "roc_auc" if presence else "rmse"),
+            ".",
+        )
+    return scorer
+
+
+def _occlude(
+    study: Study,
+    arm: Arm,
+    over: str,
+    permutations: int,
+    run: int,
+    level: float,
+    store: PathOrURL | None,
+    verbose: bool,
+) -> xr.Dataset:
+    check_level(level)
+    check_count("permutations", permutations, 1)
+    if permutations > MOST_PERMUTATIONS:
+        raise InputError(
+            Option("permutations", permutations),
+            f" is over the limit of {MOST_PERMUTATIONS:,}. Twenty are usually enough.",
+        )
+    parts = parts_of(arm.features, over, run)
+    part_of = np.full(len(arm.features.columns), -1)
+    for i, part in enumerate(parts):
+        part_of[part.columns] = i
+    plain, units = study.plan, study.y["unit"].values
+    plan = Occlusion(
+        plain.splits, plain.seed, 1, plain.metrics, plain.presence, part_of, permutations, units
+    )
+    asked = {
+        "arm": arm.info.label,
+        "over": over,
+        "run": int(run),
+        "permutations": int(permutations),
+    }
+    settings = {**study.settings, "occlusion": {**asked, "parts": digest(part_of)}}
+    ladder = _cross_validate(replace(study, plan=plan, settings=settings), arm, store, verbose)
+    warn_of_bad_fits(ladder)
+    found = _summarised(ladder, parts, level)
+    return found.assign_attrs(
+        asked, metric=plan.metrics[0].name, level=level, grainstat_version=__version__
+    )
+
+
+def _cross_validate(study: Study, arm: Arm, store: PathOrURL | None, verbose: bool) -> xr.Dataset:
+    """The arm's ladder, with `decrease`."""
+    plan, n_variables = study.plan, study.y.sizes["variable"]
+    size, shape = study.block_size([arm], None), plan.outputs()["decrease"][0]
+    check_size(plan, n_variables, ceil(n_variables / size), stored=False)
+    what = f"{study.in_words(1)}, permuting {shape[0]:,} part(s)" if verbose else None
+    if store is None:
+        results = run_in_memory([Job(plan, [arm])], study.y, size, what)
+        ladder = study.ladder([arm.info], {arm.info.label: arm.settings}, results)
+        return ladder.assign(decrease=(_STORED_DIMS, results["decrease"]))
+
+    def template(arms: Sequence[ArmInfo], described: dict[str, Settings]) -> xr.Dataset:
+        blank = np.broadcast_to(0.0, (len(arms), n_variables, *shape))
+        return study.template(arms, described).assign(decrease=(_STORED_DIMS, blank))
+
+    where = Location.of(store)
+    return run_into_store(where, plan, plan.metrics, [arm], study.y, size, template, what)
+
+
+def _summarised(ladder: xr.Dataset, parts: Sequence[Part], level: float) -> xr.Dataset:
+    decrease = ladder["decrease"].values[0].swapaxes(0, 1)
+    if np.isnan(decrease).all():
+        raise InputError(
+            "No fold could be scored with its units permuted. Each needs two or more units and, "
+            "for presence, a presence and an absence. Use fewer folds."
+        )
+    importance = mean_of_defined(mean_of_defined(decrease, 2), 1)
+    se, df = standard_error(mean_of_defined(decrease, 1), overlap=True)
+    half = np.where(np.nan_to_num(decrease).any(axis=(1, 2)), half_width(se, df, 1 - level), 0.0)
+    meaning = {"long_name": "how much worse the score is with the part permuted"}
+    return xr.Dataset(
+        {
+            "decrease": (("part", "variable", "fold"), decrease, meaning),
+            "importance": ("part", importance, meaning),
+            "lower": ("part", importance - half),
+            "upper": ("part", importance + half),
+        },
+        {
+            "part": np.array([part.label for part in parts], object),
+            "kind": ("part", np.array([part.kind for part in parts], object)),
+            "start": ("part", np.array([part.start for part in parts], object)),
+            "last": ("part", np.array([part.last for part in parts], object)),
+            "variable": ladder["variable"].values,
+            "fold": ladder["fold"].values,
+        },
+    )
