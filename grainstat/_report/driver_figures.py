@@ -75,12 +75,14 @@ def plot_importance(
         _ranked_bars(ax, ranked, MOST_BARS, label)
     else:
         ax = new_axes(ax, 3.8, 7.5 if ranked.empty else 10)
+        if len(ranked):
+            ax.set_axis_off()
+            ax, beside = ax.inset_axes((0, 0, 0.6, 1)), ax.inset_axes((0.78, 0, 0.22, 1))
+            for panel in (ax, beside):
+                panel.spines[["top", "right"]].set_visible(False)
+            _ranked_bars(beside, ranked, MOST_BARS // 2, f"{metric} worsens by")
         _along_time(ax, bins)
         ax.set_ylabel(label)
-        if len(ranked):
-            beside = ax.inset_axes((1.25, 0, 0.4, 1))
-            beside.spines[["top", "right"]].set_visible(False)
-            _ranked_bars(beside, ranked, MOST_BARS // 2, f"{metric} worsens by")
     from matplotlib.patches import Patch
 
     legend(ax, {"shown to matter": Patch(color=BLUE), "not shown": Patch(color=PALE)})

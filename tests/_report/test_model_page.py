@@ -79,3 +79,13 @@ def test_of_a_thousand_species_the_six_that_respond_most_are_named():
         texts = gs.plot_response_curves(each, ax=axes()).get_legend().get_texts()
         expected = [*(f"s{i}" for i in range(999, 993, -1)), "994 more species"]
         assert [text.get_text() for text in texts] == expected
+
+
+def test_covariates_beside_the_bins_stay_inside_the_figure(made):
+    found = made[-1].assign_coords(kind=("part", ["bin"] * 6 + ["covariate"] * 2))
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    gs.plot_importance(found, ax=figure.add_subplot())
+    figure.draw_without_rendering()
+    panels = figure.axes[0].child_axes
+    assert [len(panel.patches) for panel in panels] == [6, 2]
+    assert all(panel.bbox.x1 <= figure.bbox.x1 for panel in panels)
