@@ -8,6 +8,7 @@ import sys
 import fitting
 import loggers
 import lookback
+import occlusion
 import peers
 import scaling
 import scipy.linalg  # noqa: F401  (loaded so that its BLAS is limited too)
@@ -20,6 +21,7 @@ PARTS = {
     "peers": peers.main,
     "loggers": loggers.main,
     "lookback": lookback.main,
+    "occlusion": occlusion.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],
 }
