@@ -33,6 +33,7 @@ from ._learners.elasticnet import elasticnet
 from ._report.design_figures import plot_coverage, plot_folds
 from ._report.driver_figures import plot_importance, plot_response_curves
 from ._report.figures import plot_contrasts, plot_pairs, plot_scores, plot_variables
+from ._report.map_figures import plot_map, plot_range_change
 from ._report.model_page import report_model
 from ._report.page import report
 from ._scoring.functions import (
@@ -56,6 +57,8 @@ from ._workflows.models.curves import response_curves
 from ._workflows.models.fit import fit_model
 from ._workflows.models.occlusion import occlusion
 from ._workflows.models.predict import predict
+from ._workflows.models.range_change import range_change
+from ._workflows.models.save_map import save_map
 from ._workflows.selection import select_grain
 from ._workflows.simulate import simulate_study
 
@@ -97,13 +100,16 @@ __all__ = [
     "plot_coverage",
     "plot_folds",
     "plot_importance",
+    "plot_map",
     "plot_pairs",
+    "plot_range_change",
     "plot_response_curves",
     "plot_scores",
     "plot_variables",
     "poisson_deviance",
     "predict",
     "r2",
+    "range_change",
     "read_covariates",
     "read_loggers",
     "read_predictions",
@@ -118,6 +124,7 @@ __all__ = [
     "rmse",
     "roc_auc",
     "save",
+    "save_map",
     "score_predictions",
     "select_grain",
     "sensitivity",

@@ -20,7 +20,11 @@ def _example() -> dict[str, Any]:
         x, y, gs.elasticnet(s=0.05), folds, interval="nested_cv", verbose=False
     )
     model = gs.fit_model(x, y, gs.elasticnet(s=0.05), folds, grain="month", verbose=False)
+    cells = {"lat": 47 + np.arange(6) / 10, "lon": 11 + np.arange(10) / 10}
+    readings = study["temperature"].transpose("time", "unit")
+    grid = xr.DataArray(readings.values.reshape(-1, 6, 10), {"time": readings["time"], **cells})
     return {
+        "grid": grid,
         "model": model,
         "gs": gs,
         "np": np,

@@ -55,7 +55,35 @@ def _aligned(array: xr.DataArray, core: Sequence[Hashable], places: xr.DataArray
         )
     _check_projection(array, places)
     picks = {dim: _positions(array, places, dim) for dim in own}
-    return xr.DataArray(array.variable.isel({d: at for d, at in picks.items() if at is not None}))
+    array = array.isel({dim: at for dim, at in picks.items() if at is not None})
+    _check_curvilinear(array, places)
+    return xr.DataArray(array.variable)
+
+
+def on_same_cells(other: xr.Dataset, grid: xr.Dataset, plane: Sequence[Hashable]) -> xr.Dataset:
+    """One map in the order of another, whose cells it must share."""
+    own, places = other["applicable"].rename("after"), grid["applicable"]
+    fault = InputError("The two maps have other cells. Predict both periods on one grid.")
+    if any(own.sizes.get(dim) != places.sizes[dim] for dim in plane):
+        raise fault
+    try:
+        _check_projection(own, places)
+        picks = {dim: _positions(own, places, dim) for dim in plane}
+        other = other.isel({dim: at for dim, at in picks.items() if at is not None})
+        _check_curvilinear(other["applicable"], places)
+    except InputError:
+        raise fault from None
+    return other
+
+
+def _check_curvilinear(array: xr.DataArray, places: xr.DataArray) -> None:
+    """Rows and columns of equal number need not lie in the same places."""
+    for name, coord in places.coords.items():
+        if coord.ndim == 2 and coord.dtype.kind == "f" and name in array.coords:
+            corners = {dim: [0, -1] for dim in coord.dims}
+            apart = array[name].variable.isel(corners, "ignore") - coord.variable.isel(corners)
+            if (np.abs((apart.values + 180) % 360 - 180) > 1e-3).any():
+                raise InputError(f"{array.name!r} has other {name!r} than the grid. {_ALIGN}")
 
 
 def _check_projection(array: xr.DataArray, places: xr.DataArray) -> None:

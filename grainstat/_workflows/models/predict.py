@@ -20,6 +20,7 @@ from .places import aligned, chunks_for, grid_mapping_name, template_of, with_gr
 
 PLACES_AT_ONCE = 2048
 MAX_BYTES_IN_MEMORY = 8e9
+NO_DATA = "No place has any data in the model's period. Check the dates and the values."
 _MEANINGS = {
     "probability": "probability of presence",
     "prediction": "predicted amount",
@@ -271,9 +272,7 @@ def _apply(mapper: _Mapper, sources: Sequence[Source], places: xr.DataArray) -> 
 def _warn_of_places(result: xr.Dataset) -> None:
     empty = result["dissimilarity"].isnull()
     if empty.all():
-        raise InputError(
-            "No place has any data in the model's period. Check the dates and the values."
-        )
+        raise InputError(NO_DATA)
     if empty.dims == ("unit",) and empty.any():
         warn(
             f"{int(empty.sum())} unit(s) have too few readings in every bin, so they are left NaN."
