@@ -30,6 +30,8 @@ from ._ladder.outside import score_predictions
 from ._ladder.reuse import combine_ladders, rescore
 from ._ladder.tables import ladder_from_scores
 from ._learners.elasticnet import elasticnet
+from ._learners.joint import joint
+from ._learners.networks.public import cnn, mlp
 from ._report.design_figures import plot_coverage, plot_folds
 from ._report.driver_figures import plot_importance, plot_response_curves
 from ._report.figures import plot_contrasts, plot_pairs, plot_scores, plot_variables
@@ -70,6 +72,7 @@ __all__ = [
     "average_precision",
     "bioclim",
     "brier",
+    "cnn",
     "cochran_q",
     "combine_ladders",
     "compare_arms",
@@ -82,6 +85,7 @@ __all__ = [
     "grain_ladder",
     "grain_matrix",
     "implied_skill",
+    "joint",
     "kappa",
     "ladder_from_scores",
     "load",
@@ -93,6 +97,7 @@ __all__ = [
     "mcnemar_table",
     "mcnemar_test",
     "metric",
+    "mlp",
     "nested_cv",
     "occlusion",
     "paired_contrast",

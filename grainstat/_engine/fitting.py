@@ -10,6 +10,7 @@ from .._base.labels import seed_from
 from .._base.status import FAILED
 from .._features.table import Features
 from .._learners.base import Fit, JointLearner, Learner, LearnerFailed, SingleLearner
+from .._learners.joint_model import train_jointly
 from .plan import Outcome, Plan, Results
 
 
@@ -30,11 +31,8 @@ def fit_jointly(trainer: Trainer, plan: Plan, y: np.ndarray, r: int, f: int) -> 
     assert isinstance(trainer.learner, JointLearner)
     splits, y = plan.splits[r], plan.visible(y)
     held = splits.held(f)
-    training = ~held & ~np.isnan(y).all(axis=0)
     seed = seed_from(plan.seed, r, np.flatnonzero(splits.left_out[f]))
-    fit = trainer.learner.train(
-        trainer.prepared, np.where(training, y, np.nan), training, splits.group, seed
-    )
+    fit = train_jointly(trainer.learner, trainer.prepared, y, ~held, splits.group, seed)
     return _outcomes(fit, trainer.features, plan, y, held)
 
 

@@ -127,6 +127,9 @@ def run(
     jobs: Sequence[Job], y: xr.DataArray, block_size: int, what: str | None
 ) -> list[list[Results]]:
     """Each job's results by block, for y (variable, unit). `what` is said, with progress shown."""
+    for learner in {id(arm.learner): arm.learner for job in jobs for arm in job.arms}.values():
+        if isinstance(learner, JointLearner):
+            learner.check_observations(y)
     builder = _Builder(y, block_size)
     keys = [builder.add(job) for job in jobs]
     total, wanted = sum(builder.n_fits.values()), [key for own in keys for key in own]

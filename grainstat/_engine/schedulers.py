@@ -2,8 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -31,6 +31,18 @@ def _one_thread(user_api: str) -> AbstractContextManager[object]:
     import scipy.linalg  # noqa: F401  (loads the BLAS that the kernels call)
 
     return _pools_given(len(sys.modules)).select(user_api=user_api).limit(limits=1)
+
+
+@contextmanager
+def _torch_threads_restored() -> Iterator[None]:
+    """A network limits torch to one thread, which would outlast the run in the user's process."""
+    torch = sys.modules.get("torch")
+    before = getattr(torch, "get_num_threads", lambda: None)()
+    try:
+        yield
+    finally:
+        if torch and before:
+            torch.set_num_threads(before)
 
 
 def on_one_thread(function: Callable[..., T], *arguments: object) -> T:
@@ -66,7 +78,12 @@ class Graph:
 
 def compute(graph: Graph, finished: Callable[[Key], object]) -> list[Any]:
     """The wanted results. `finished` is only for showing progress: some schedulers never call."""
-    with _one_thread("blas"), _active_client() as client, warnings.catch_warnings():
+    with (
+        _torch_threads_restored(),
+        _one_thread("blas"),
+        _active_client() as client,
+        warnings.catch_warnings(),
+    ):
         # Features travel in the graph on purpose: scattered data dies with the worker that has it.
         warnings.filterwarnings("ignore", "Sending large graph")
         if client is not None:

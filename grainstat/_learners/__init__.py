@@ -7,6 +7,8 @@ from .._base.errors import InputError, a_few
 from .base import Learner, Settings
 from .elasticnet import ElasticNet
 from .estimator import Estimator
+from .joint import JointEstimator
+from .networks.learner import Network
 
 
 class Fittable(Protocol):
@@ -18,7 +20,12 @@ class Fittable(Protocol):
 LearnerLike: TypeAlias = Learner | Fittable
 Learners: TypeAlias = LearnerLike | Sequence[LearnerLike] | Mapping[str, LearnerLike]
 # By the "learner" entry of their settings. Any other is an estimator's class name.
-KINDS: dict[str, type[Learner]] = {"elasticnet": ElasticNet}
+KINDS: dict[str, type[Learner]] = {
+    "elasticnet": ElasticNet,
+    "joint": JointEstimator,
+    "mlp": Network,
+    "cnn": Network,
+}
 
 
 def kind_of(settings: Settings) -> type[Learner]:

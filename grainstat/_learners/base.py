@@ -133,11 +133,18 @@ class SingleLearner(Learner[Prepared]):
 class JointLearner(Learner[Prepared]):
     """Learns all variables at once."""
 
+    def check_observations(self, y: xr.DataArray) -> None:
+        """Refuse, before any fit, a response (variable, unit) that it cannot learn."""
+
     @abstractmethod
     def train(
         self, prepared: Prepared, y: np.ndarray, training: np.ndarray, group: np.ndarray, seed: int
     ) -> Fit:
-        """One fit to y (variable, unit), in which all but the `training` units are NaN."""
+        """One fit to y (variable, unit), in which all but the `training` units are NaN.
+
+        Every variable varies among them: the engine keeps back those that are too rare, and wraps
+        the model in a `JointModel`, which is what `pack` gets for each variable.
+        """
 
 
 def can_learn(y: np.ndarray, splits: Splits, left_out: np.ndarray, each: int) -> np.ndarray:

@@ -16,6 +16,7 @@ class EstimatorModel(Model):
     estimator: Part  # fitted
     presence: bool
     naming: Naming | None = None
+    n_outputs: int | None = None  # the columns of y, if it was fitted to a table
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         numbers = table_for(values, self.encoder, self.naming)
@@ -23,9 +24,15 @@ class EstimatorModel(Model):
             if not self.presence:
                 predicted = self.estimator.predict(numbers)
             elif hasattr(self.estimator, "predict_proba"):
-                predicted = self.estimator.predict_proba(numbers)[:, 1]
+                predicted = self._of_presence(self.estimator.predict_proba(numbers))
             else:
                 predicted = self.estimator.decision_function(numbers)
-            return np.asarray(predicted, np.float64).reshape(1, len(values))
+            return np.asarray(predicted, np.float64).T.reshape(self.n_outputs or 1, len(values))
         except Exception as fault:  # any estimator may raise anything
             raise LearnerFailed(f"{type(fault).__name__}: {fault}") from fault
+
+    def _of_presence(self, probabilities: np.ndarray | list[np.ndarray]) -> np.ndarray:
+        """Classifiers give a table of classes for each output, or one column for each."""
+        if isinstance(probabilities, list):
+            return np.column_stack([by_class[:, 1] for by_class in probabilities])
+        return probabilities[:, 1] if self.n_outputs is None else probabilities

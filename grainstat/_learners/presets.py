@@ -5,18 +5,21 @@ from .._base.optional import import_optional
 from .base import Learner
 from .elasticnet import FAMILIES, elasticnet
 from .estimator import Estimator
+from .networks.public import cnn, mlp
 
-PRESETS = ("elasticnet", "forest", "boosting")
+PRESETS = ("elasticnet", "forest", "boosting", "mlp", "cnn")
 
 
 def preset(
     name: str, *, family: str = "binomial", penalty: str | float = "1se", balance: bool = True
 ) -> Learner:
-    """The learner of that name. `penalty` is the elastic net's, and `balance` is for presence."""
+    """The learner of that name. `penalty` is the elastic net's. Networks take no `balance`."""
     check_choice("learner", name, PRESETS)
     check_choice("family", family, FAMILIES)
     if name == "elasticnet":
         return elasticnet(s=penalty, family=family, balance=balance)
+    if name in ("mlp", "cnn"):
+        return mlp(family=family) if name == "mlp" else cnn(family=family)
     trees = {"forest": _forest, "boosting": _boosting}[name]
     learner = Estimator(trees(family, balance))
     learner.name, learner.needs_counts = name, family == "poisson"

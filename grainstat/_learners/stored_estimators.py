@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -14,6 +14,7 @@ from .._base.optional import import_optional
 from .base import Constant, Model
 from .encoding import Encoder, Indicators
 from .estimator_model import EstimatorModel
+from .joint_model import JointModel
 from .naming import Naming
 
 # Parts of scikit-learn's own estimators that skops does not vouch for. None runs code on loading.
@@ -63,8 +64,28 @@ def pack_estimators(models: Sequence[Model]) -> xr.Dataset:
     )
 
 
+def pack_joint_estimator(model: JointModel) -> xr.Dataset:
+    """One file, and each variable's place among its outputs."""
+    file = b"\0" if model.shared is None else _dumped(cast(EstimatorModel, model.shared))
+    opened = {_OPENED: {0: model.shared}}
+    return xr.Dataset(
+        {
+            "estimator": xr.Variable(
+                "byte", np.frombuffer(file, np.uint8), {"format": "skops"}, opened
+            ),
+            "estimator_output": ("variable", model.output),
+            "constant": ("variable", model.constant),
+        }
+    )
+
+
 def unpack_estimators(stored: xr.Dataset, trusted: Sequence[str] = ()) -> Model:
     opened = stored.variables["estimator"].encoding.setdefault(_OPENED, {})
+    if "estimator_output" in stored:
+        output = stored["estimator_output"].values
+        if (output >= 0).any() and 0 not in opened:
+            opened[0] = _loaded(stored["estimator"].values.tobytes(), trusted)
+        return JointModel(opened.get(0), output, stored["constant"].values)
     ranges = (
         stored[name].values.tolist() for name in ("estimator_start", "estimator_end", "constant")
     )
@@ -83,6 +104,7 @@ def _dumped(model: EstimatorModel) -> bytes:
         "presence": model.presence,
         "encoder": [encoder.indicators.source, encoder.indicators.level, encoder.fill],
         "naming": None if model.naming is None else asdict(model.naming),
+        "n_outputs": model.n_outputs,
     }
     return skops().dumps(content, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
 
@@ -108,7 +130,9 @@ def _loaded(file: bytes, trusted: Sequence[str]) -> EstimatorModel:
     source, level, fill = content["encoder"]
     naming = content["naming"] and Naming(**content["naming"])
     encoder = Encoder(Indicators(source, level), fill)
-    return EstimatorModel(encoder, content["estimator"], content["presence"], naming)
+    return EstimatorModel(
+        encoder, content["estimator"], content["presence"], naming, content.get("n_outputs")
+    )
 
 
 def _trees_are_sound(part: Any, width: int, seen: dict[int, object]) -> Iterator[bool]:

@@ -32,6 +32,37 @@ def checked_copy(estimator: Part) -> Part:
     )
 
 
+def check_multi_output(estimator: Part) -> None:
+    """By its tags. An estimator from outside scikit-learn that has none is taken at its word."""
+    last = _predicting_part(estimator)
+    if (tags := _tags(last)) is None or is_a(last, "OneVsRestClassifier"):
+        return
+    if not (tags.target_tags.multi_output or getattr(tags.classifier_tags, "multi_label", False)):
+        raise InputError(
+            f"{type(last).__name__} models one species at a time, so gs.joint() cannot fit it to "
+            "all at once. Pass it without gs.joint(), or use a multi-output estimator such as "
+            "RandomForestClassifier() or MLPRegressor()."
+        )
+
+
+def needs_table(estimator: Part) -> bool:
+    """Whether even one species must come as a column of a table."""
+    tags = _tags(_predicting_part(estimator))
+    return tags is None or not tags.target_tags.single_output
+
+
+def _tags(part: Part) -> Part:
+    from sklearn.utils import get_tags
+
+    return get_tags(part) if is_a(part, "BaseEstimator") else None
+
+
+def _predicting_part(part: Part) -> Part:
+    if is_a(part, "Pipeline"):
+        return _predicting_part(part.steps[-1][1])
+    return _predicting_part(part.estimator) if grids(part) else part
+
+
 def _check_supervised(part: Part) -> None:
     """Of whatever makes the predictions. Earlier steps of a pipeline may be anything."""
     for mixin, kind in _UNSUPERVISED.items():

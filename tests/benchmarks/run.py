@@ -8,6 +8,7 @@ import sys
 import fitting
 import loggers
 import lookback
+import networks
 import occlusion
 import peers
 import scaling
@@ -22,6 +23,7 @@ PARTS = {
     "loggers": loggers.main,
     "lookback": lookback.main,
     "occlusion": occlusion.main,
+    "networks": networks.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],
 }

@@ -1,0 +1,1 @@
+"""Neural networks of all variables at once. They train with torch and predict with numpy."""
