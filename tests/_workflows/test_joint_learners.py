@@ -146,3 +146,12 @@ def test_the_command_line_names_the_networks(simulated, tmp_path):
     ladder = gs.load(tmp_path / "out" / "ladder.zarr")
     assert ladder["arm"].values.tolist() == ["week|mlp", "week|cnn"]
     assert (ladder["fit_status"] == 0).all()
+
+
+def test_occlusion_finds_the_week_that_matters(learner):
+    simulated = gs.simulate_study(150, 1, 42, effect=6)
+    x, y = gs.grain_matrix(simulated["temperature"], grain=["week"]), simulated["presence"]
+    y = y.to_pandas().assign(absent=0)
+    found = gs.occlusion(x, y, learner, gs.fold_map(y, 3), permutations=3, verbose=False)
+    week = x["week"].indexes["bin"].get_loc(simulated["true_bin"].values[0])
+    assert found["importance"].values.argmax() == week
