@@ -9,6 +9,7 @@ from .._base.errors import GrainstatWarning, InputError, Option, spelled
 from .._base.version import __version__
 from .compare import compare, mcnemar
 from .demo import demo
+from .map import map_command
 from .run import run
 
 
@@ -50,7 +51,7 @@ class _Commands(click.Group):
                 raise click.ClickException(in_flags(fault)) from None
 
 
-@click.group(cls=_Commands, commands=[demo, run, compare, mcnemar])
+@click.group(cls=_Commands, commands=[demo, run, map_command, compare, mcnemar])
 @click.version_option(__version__)
 def main() -> None:
     """Does this model really predict better than that one?"""

@@ -1,8 +1,9 @@
 """netCDF, zarr and GeoTIFF files that other programs wrote."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .text import tidy_labels
 
 GEOTIFF = (".tif", ".tiff")
 _LARGEST_CHUNK = 2**28  # bytes
+_FEW_MEGABYTES = "a few megabytes"
 
 
 def is_array_file(path: PathOrURL) -> bool:
@@ -65,14 +67,15 @@ def holds_grid(path: PathOrURL, unit: str) -> bool:
     return cf.station_names(data) is None and any(array.ndim >= 3 for array in data.values())
 
 
-def open_grid(path: PathOrURL, names: Sequence[str] = ()) -> xr.Dataset:
+def open_grid(path: PathOrURL, names: Sequence[str] = (), whole: bool = False) -> xr.Dataset:
     """A lazy grid, with a variable for each band and its grid mapping as a coordinate.
 
-    It must hold `names`, in any letter case.
+    It must hold `names`, in any letter case. If the `whole` will be read, its chunks are of a few
+    megabytes, unless the stored ones are larger.
     """
     if Path(path).suffix.lower() in GEOTIFF:
         return _named(_geotiff(path), path, list(names))
-    data = _named(_open(path, {}), path, list(names))
+    data = _named(_open(path, _FEW_MEGABYTES if whole else {}), path, list(names))
     marks = {"grid_mapping_name", "crs_wkt", "spatial_ref"}
     bounds = {variable.attrs.get("bounds") for variable in data.variables.values()}
     return data.set_coords(
@@ -145,6 +148,10 @@ def _undecoded(where: Location, is_zarr: bool, chunks: Chunks | None) -> xr.Data
         source = where.url if where.is_local else fs.open(path)
         return xr.open_dataset(source, engine=where.netcdf_engine(), decode_cf=False, chunks=chunks)
 
+    if chunks == _FEW_MEGABYTES:
+        raw = opened(None)
+        raw.update({name: a.variable.chunk(_grown(a)) for name, a in raw.items() if a.ndim > 1})
+        return raw
     raw = opened(chunks)
     lazy = [array for array in raw.values() if array.chunks and array.dtype.kind in "fiu"]
     if chunks == {} and any(a.nbytes > _LARGEST_CHUNK * a.data.npartitions for a in lazy):
@@ -153,8 +160,20 @@ def _undecoded(where: Location, is_zarr: bool, chunks: Chunks | None) -> xr.Data
     return raw
 
 
+def _grown(array: xr.DataArray) -> dict[Hashable, int]:
+    """Multiples of the stored chunks, as near to a cube of a million values as they allow."""
+    stored = array.encoding.get("preferred_chunks", {})
+    sizes = {dim: stored.get(dim, 1) for dim in array.dims}
+    while prod(sizes.values()) < 2**19 and (
+        short := [d for d in sizes if sizes[d] < array.sizes[d]]
+    ):
+        dim = min(short, key=sizes.__getitem__)
+        sizes[dim] = min(2 * sizes[dim], array.sizes[dim])
+    return sizes
+
+
 def _saved(path: PathOrURL, chunks: Chunks | None) -> xr.Dataset:
-    data = load(path, chunks)
+    data = load(path, "8MiB" if chunks == _FEW_MEGABYTES else chunks)
     if isinstance(data, xr.DataArray):
         data = data.to_dataset(name=data.name or UNNAMED)
     if isinstance(data, xr.DataTree):

@@ -74,5 +74,7 @@ class Coefficients(Model):
             linear = slopes @ terms.T
         linear += self.coefficient[:, :1]
         if self.family == "binomial":  # quicker than expit, for maps
-            return np.reciprocal(1 + np.exp(-linear))
+            np.exp(np.negative(linear, out=linear), out=linear)
+            linear += 1
+            return np.reciprocal(linear, out=linear)
         return np.exp(linear) if self.family == "poisson" else linear

@@ -8,6 +8,7 @@ import sys
 import fitting
 import loggers
 import lookback
+import maps
 import networks
 import occlusion
 import peers
@@ -24,6 +25,7 @@ PARTS = {
     "lookback": lookback.main,
     "occlusion": occlusion.main,
     "networks": networks.main,
+    "maps": maps.main,
     "scaling": scaling.main,
     "reference": lambda: [scaling.reference(width) for width in ("pooled", "corrected")],
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from ..._features.table import Column, Features, array_columns, dim_labels
 
 NewData: TypeAlias = Readings | FeatureSets
 Visits: TypeAlias = Date | pd.Series | pd.DataFrame | xr.DataArray
+Layers: TypeAlias = Mapping[str, xr.DataArray]
 DAYS_OFF_SEASON = 3.5
 
 
@@ -94,7 +95,11 @@ def _check_recorded(trained: Features, unrecorded: Iterable[str]) -> None:
 
 
 def _flattened(blocks: list[np.ndarray], columns: np.ndarray | slice = slice(None)) -> np.ndarray:
-    return blank_impossible(blocks[0].reshape(len(blocks[0]), -1)[:, columns].astype(np.float64))[0]
+    return _finite(blocks[0].reshape(len(blocks[0]), -1)[:, columns].astype(np.float64))
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isinf(values), np.nan, blank_impossible(values)[0])
 
 
 def _from_array(trained: Features, array: xr.DataArray) -> Source:
@@ -158,9 +163,9 @@ def layer_source(columns: Sequence[Column], data: NewData | Covariates, what: st
         units, table = {"unit": kept_labels(data.index)}, data
         cells = (table.iloc[:, at] for at in _positions(columns, list(table.columns), what))
         arrays = [xr.DataArray(_plain_cells(column), units, "unit") for column in cells]
-    elif isinstance(data, xr.Dataset):
-        names = list(data.data_vars)
-        arrays = [data[names[at]] for at in _positions(columns, names, what)]
+    elif isinstance(data, Mapping) and all(isinstance(a, xr.DataArray) for a in data.values()):
+        layers = cast("list[xr.DataArray]", list(data.values()))
+        arrays = [layers[at] for at in _positions(columns, list(data), what)]
     else:
         raise InputError(f"Pass {what} as a DataFrame or a Dataset, not {type(data).__name__}.")
     for column, array in zip(columns, arrays, strict=True):
@@ -182,7 +187,7 @@ def _coded(blocks: list[np.ndarray], columns: tuple[Column, ...]) -> np.ndarray:
     values = np.empty((len(blocks[0]), len(columns)))
     for i, (column, cells) in enumerate(zip(columns, blocks, strict=True)):
         if cells.dtype.kind == "f":
-            cells = blank_impossible(cells)[0]
+            cells = _finite(cells)
         if column.levels:
             codes, distinct = pd.factorize(cells)
             known = pd.Index(column.levels, object).get_indexer(text_labels(distinct))

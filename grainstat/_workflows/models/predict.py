@@ -11,14 +11,15 @@ import numpy as np
 import xarray as xr
 
 from ..._base.errors import InputError, Option, check_choice, warn
-from ..._base.types import Covariates, Date
+from ..._base.types import Covariates, Date, PathOrURL
 from ..._scoring.thresholds import RULES
 from .domain import Domain
 from .layout import Inputs, Predictor, inputs_of, predictor_of
-from .new_features import NewData, Source, Visits, feature_source, layer_source
+from .new_features import Layers, NewData, Source, Visits, feature_source, layer_source
 from .places import aligned, chunks_for, grid_mapping_name, template_of, with_grid_mapping
+from .staging import is_unwieldy, staged
 
-PLACES_AT_ONCE = 2048
+PLACES_AT_ONCE = 1024
 MAX_BYTES_IN_MEMORY = 8e9
 NO_DATA = "No place has any data in the model's period. Check the dates and the values."
 _MEANINGS = {
@@ -35,10 +36,11 @@ def predict(
     model: xr.DataTree,
     data: NewData | None,
     *,
-    covariates: Covariates | None = None,
+    covariates: Covariates | Layers | None = None,
     start: Date | None = None,
     visits: Visits | None = None,
     threshold: str | float = "youden",
+    scratch: PathOrURL | None = None,
 ) -> xr.Dataset:
     """Predict new plots or a whole grid, for the training period or another.
 
@@ -54,7 +56,8 @@ def predict(
         ready-made features. Channels and columns are matched by name. Dask input gives a lazy
         result. It may be None for a model of covariates alone.
     covariates
-        The model's covariates for the same units or cells, unless `data` holds them.
+        The model's covariates for the same units or cells, unless `data` holds them: a table, a
+        Dataset, or a dict of layers by name.
     start
         Where the period begins, if not where the training period did. It must be the same time of
         year.
@@ -64,6 +67,10 @@ def predict(
     threshold
         From where a species is ``present``: ``"youden"`` maximises TSS, ``"kappa"`` maximises
         kappa, and ``"prevalence"`` matches the observed share of presences. Or a probability.
+    scratch
+        A folder for temporary copies, to delete once the result is computed. A large lazy grid
+        that is chunked as one image for each time is then copied there at once, in small tiles.
+        Without it, memory grows with such a grid.
 
     Returns
     -------
@@ -112,7 +119,9 @@ def predict(
         n_variables,
         n_deciding,
     )
-    result = _apply(mapper, sources, places).assign_coords(variable=model["variable"].values)
+    result = _apply(mapper, sources, places, scratch).assign_coords(
+        variable=model["variable"].values
+    )
     if result["applicable"].chunks is None:
         _warn_of_places(result)
     return _described(result, places, model, cuts)
@@ -133,7 +142,7 @@ def _thresholds(model: xr.DataTree, threshold: str | float) -> np.ndarray | None
 
 
 def _covariate_source(
-    inputs: Inputs, data: NewData | None, covariates: Covariates | None
+    inputs: Inputs, data: NewData | None, covariates: Covariates | Layers | None
 ) -> list[Source]:
     columns = inputs.covariates.columns
     if not columns:
@@ -230,7 +239,9 @@ def _map_block(box: np.ndarray, *blocks: np.ndarray) -> tuple[np.ndarray, ...]:
     return box[0](blocks)
 
 
-def _apply(mapper: _Mapper, sources: Sequence[Source], places: xr.DataArray) -> xr.Dataset:
+def _apply(
+    mapper: _Mapper, sources: Sequence[Source], places: xr.DataArray, scratch: PathOrURL | None
+) -> xr.Dataset:
     outputs, box, bytes_out = mapper.outputs(), np.full(1, None), 12 * mapper.n_variables
     box[0] = mapper
     chunks, arrays, cores = chunks_for(sources, places, bytes_out), [], []
@@ -245,6 +256,8 @@ def _apply(mapper: _Mapper, sources: Sequence[Source], places: xr.DataArray) -> 
         own = {dim: f"{dim} {i}" for dim in source.core}
         for array in source.arrays:
             if chunks is not None:
+                if scratch is not None and is_unwieldy(array, source.core):
+                    array = staged(array, chunks, scratch)
                 array = array.chunk({dim: chunks.get(dim, -1) for dim in array.dims})
             arrays.append(array.rename(own))
             cores.append(list(own.values()))
