@@ -20,7 +20,7 @@ def birds_grid(seed=1):
     sites = gs.read_sites(GRID / "sites.csv")
     climate, cover = (
         gs.extract_points(
-            xr.open_dataset(GRID / name), sites["lon"], sites["lat"], search_km=50, outside="nan"
+            xr.load_dataset(GRID / name), sites["lon"], sites["lat"], search_km=50, outside="nan"
         )
         for name in ("climate.nc", "landcover.nc")
     )
