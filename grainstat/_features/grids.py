@@ -81,6 +81,9 @@ def extract_points(
         _report_outside(grid, units[beyond], refuse=outside == "refuse" or bool(beyond.all()))
         # So that no chunk is read for their sake.
         row[beyond], column[beyond] = row[beyond.argmin()], column[beyond.argmin()]
+    # Picking points from a file one by one is far slower than reading its chunks.
+    unread = not cube.chunks and "source" in cube.encoding
+    cube = _in_chunks(cube) if unread else cube
     layers = _layers(cube, grid)
     empty = ~beyond & ~_has_data(layers, grid, row, column)
     distance = np.where(beyond | empty, np.nan, 0.0)
@@ -99,7 +102,15 @@ def extract_points(
     series = _blanked(cube.isel(_picks(grid, row, column)), beyond).assign_coords(unit=units)
     if search_km:
         series = series.assign_coords(distance_km=("unit", distance))
-    return series.transpose("unit", ...)
+    return (series.compute() if unread else series).transpose("unit", ...)
+
+
+def _in_chunks(cube: Gridded) -> Gridded:
+    if isinstance(cube, xr.DataArray):
+        return cube.chunk("auto")
+    return cube.assign(
+        {n: a.variable.chunk("auto") for n, a in cube.items() if a.dtype.kind in "fiu"}
+    )
 
 
 def _report_outside(grid: Geometry, units: np.ndarray, refuse: bool) -> None:
