@@ -62,7 +62,7 @@ from ._workflows.models.predict import predict
 from ._workflows.models.range_change import range_change
 from ._workflows.models.save_map import save_map
 from ._workflows.selection import select_grain
-from ._workflows.simulate import simulate_study
+from ._workflows.simulate import simulate_grid, simulate_study
 
 __all__ = [
     "GrainstatWarning",
@@ -133,6 +133,7 @@ __all__ = [
     "score_predictions",
     "select_grain",
     "sensitivity",
+    "simulate_grid",
     "simulate_study",
     "spatial_blocks",
     "specificity",

@@ -9,6 +9,7 @@ from .._base.errors import GrainstatWarning, InputError, Option, spelled
 from .._base.version import __version__
 from .compare import compare, mcnemar
 from .demo import demo
+from .fit import fit
 from .map import map_command
 from .run import run
 
@@ -51,7 +52,7 @@ class _Commands(click.Group):
                 raise click.ClickException(in_flags(fault)) from None
 
 
-@click.group(cls=_Commands, commands=[demo, run, map_command, compare, mcnemar])
+@click.group(cls=_Commands, commands=[demo, run, fit, map_command, compare, mcnemar])
 @click.version_option(__version__)
 def main() -> None:
     """Does this model really predict better than that one?"""

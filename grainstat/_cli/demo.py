@@ -1,15 +1,19 @@
 """`grainstat demo`: a simulated study, from its readings to a map."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from .._data.folds import fold_map
 from .._features.grains import grain_matrix
-from .._learners.elasticnet import elasticnet
+from .._io.storage import save
 from .._workflows.ladder import grain_ladder
-from .._workflows.simulate import simulate_study
+from .._workflows.simulate import simulate_grid, simulate_study
+from .fit import fit_results
 from .flags import FOLDER
+from .map import map_command
+from .results import Choices, keep_inputs
 from .run import conclude
 from .shared import say
 from .study import Inputs
@@ -28,9 +32,14 @@ def demo(out: Path) -> None:
     x = grain_matrix(study["temperature"], grain=["day", "week", "month", "season"])
     y = study["presence"].to_pandas()
     inputs = Inputs(x, y, fold_map(y), [])
-    conclude(
-        grain_ladder(x, y, elasticnet(s="min"), inputs.folds, store=out / "ladder.zarr"),
-        inputs,
-        out,
-        0.02,
-    )
+    choices = Choices(penalty="min")
+    ladder = grain_ladder(x, y, choices.make_learners(), inputs.folds, store=out / "ladder.zarr")
+    recommended = conclude(ladder, inputs, out, "folds", 0.02)
+    keep_inputs(out, x, None, replace(choices, recommended=recommended))
+    click.echo()
+    fit_results(out, None, permutations=10, run=None)
+    click.echo()
+    say("Mapping the model over a simulated landscape, whose summit is colder than any plot.")
+    save(simulate_grid(), out / "landscape.nc")
+    files = {"model": out / "model.nc", "grid": out / "landscape.nc", "out": out / "map.nc"}
+    click.get_current_context().invoke(map_command, **{n: str(path) for n, path in files.items()})

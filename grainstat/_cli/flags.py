@@ -11,6 +11,7 @@ from .._features.records import DUPLICATES
 from .._features.statistics import STATS
 from .._inference.intervals import INTERVALS
 from .._io.species import AMOUNTS
+from .._ladder.ensemble import METHODS
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS
 from .._learners.elasticnet import FAMILIES
 from .._learners.presets import PRESETS
@@ -179,6 +180,8 @@ _FITTING = [
     option(
         "--select", type=Choice(RULES), help="Add a model that chooses its grain inside the folds."
     ),
+    option("--ensemble", is_flag=True, help="Add a model that combines all the others."),
+    option("--combine", type=Choice(METHODS), default="stack", help="How --ensemble does so."),
     margin_option,
     scheduler_option,
     option("--dry-run", is_flag=True, help="Say what the files hold, and fit nothing."),

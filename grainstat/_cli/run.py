@@ -1,26 +1,31 @@
 """`grainstat run`: from readings to a report."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
+import xarray as xr
 
-from .._base.errors import GrainstatWarning
-from .._inference.intervals import INTERVALS, best_interval
+from .._base.errors import GrainstatWarning, InputError
+from .._inference.intervals import INTERVALS
 from .._inference.verdicts import compare_arms
 from .._io.storage import save
 from .._kernels.slots import n_fits
+from .._ladder.checks import without_nesting
+from .._ladder.ensemble import ensemble
 from .._ladder.reuse import combine_ladders
 from .._ladder.schema import DEPTHS
-from .._learners.presets import preset
 from .._report.page import species_csv, write_page
+from .._report.skill import arm_summary, recommended_arm
 from .._report.tables import contrast_frame, write_csv
 from .._workflows.ladder import grain_ladder
-from .._workflows.selection import select_grain
+from .._workflows.selection import SELECTED, select_grain
 from .flags import FOLDER, run_options
-from .shared import dask_client, say, show_comparison
+from .results import Choices, keep_inputs
+from .shared import Options, dask_client, say, show_comparison
 from .study import Inputs, read_study
 
 
@@ -38,38 +43,63 @@ def run(**options: Any) -> None:
     glob with a table or a raw export for each logger. Writes ladder.zarr, contrasts.csv,
     report.html and report-species.csv.
     """
-    chosen = {name: options[name] for name in ("family", "penalty", "balance")}
-    learners = {name: preset(name, **chosen) for name in options["learners"]}
+    named = {name: options[name] for name in ("learners", "family", "penalty", "balance")}
+    choices = Choices(**named, combine=options["combine"] if options["ensemble"] else None)
+    learners, settings = choices.make_learners(), _settings(options, choices.combine)
     inputs, out = read_study(options), options["out"]
-    depth = DEPTHS[options["width"]] if INTERVALS[options["interval"]].nested else 1
+    depth = DEPTHS[settings["width"]] if INTERVALS[settings["interval"]].nested else 1
     per_arm = inputs.y.shape[1] * options["repeats"] * n_fits(options["folds"], depth)
     further = ", and those of the selection" if options["select"] else ""
     n_arms = (len(inputs.x.children) + (inputs.covariates is not None)) * len(learners)
+    if choices.combine and n_arms < 2:
+        raise InputError("--ensemble needs two or more models. Add a --learner or a --grain.")
     say(f"Fits: {per_arm * n_arms:,}{further}.")
     if options["dry_run"]:
         return
-    usual = ("roc_auc", "tss") if options["family"] == "binomial" else ("rmse", "mae")
     arguments = inputs.x, inputs.y, learners, inputs.folds
-    settings = {name: options[name] for name in ("interval", "repeats", "width", "seed")}
-    settings["metrics"] = options["metrics"] or usual
-    settings["covariates"] = inputs.covariates
     with dask_client(options["scheduler"]):
-        ladder = grain_ladder(*arguments, store=out / "ladder.zarr", **settings)
+        ladder = grain_ladder(
+            *arguments, covariates=inputs.covariates, store=out / "ladder.zarr", **settings
+        )
+        if choices.combine:
+            ladder = ensemble(ladder, method=choices.combine)
+            if not INTERVALS[options["interval"]].nested:
+                ladder, settings = without_nesting(ladder), _settings(options, None)
+            save(ladder, out / "ensemble.nc")
+        usually_selected = ""
         if options["select"]:
             # The ladder's own warning has counted these.
             warnings.filterwarnings("ignore", "Many fits predict", GrainstatWarning)
-            selection = select_grain(*arguments, choose=options["select"], **settings)
+            selection = select_grain(
+                *arguments, covariates=inputs.covariates, choose=options["select"], **settings
+            )
             save(selection, out / "selection.nc")
             counts = selection["selection"]["chosen"].to_series().value_counts()
             say(f"Selected: {', '.join(f'{arm} in {n} fold(s)' for arm, n in counts.items())}.")
             ladder = combine_ladders([ladder, selection["ladder"].to_dataset()])
-        conclude(ladder, inputs, out, options["margin"])
+            usually_selected = counts.index[0]
+        recommended = conclude(ladder, inputs, out, options["interval"], options["margin"])
+    recommended = usually_selected if recommended == SELECTED else recommended
+    keep_inputs(out, inputs.x, inputs.covariates, replace(choices, recommended=recommended))
 
 
-def conclude(ladder: Any, inputs: Inputs, out: Path, margin: float | None) -> None:
+def _settings(options: Options, combine: str | None) -> dict[str, Any]:
+    """A stack learns its weights from fits that leave out one fold more than the interval needs."""
+    usual = ("roc_auc", "tss") if options["family"] == "binomial" else ("rmse", "mae")
+    settings = {name: options[name] for name in ("interval", "repeats", "width", "seed")}
+    if combine == "stack":
+        nested = INTERVALS[options["interval"]].nested
+        settings |= {"width": "corrected"} if nested else {"interval": "nested_cv"}
+    return settings | {"metrics": options["metrics"] or usual}
+
+
+def conclude(
+    ladder: xr.Dataset, inputs: Inputs, out: Path, interval: str, margin: float | None
+) -> str:
+    """Say and write the verdict. Returns the arm that it recommends, if any."""
     comparison, contrasts = None, out / "contrasts.csv"
     if ladder.sizes["arm"] > 1:
-        comparison = compare_arms(ladder, interval=best_interval(ladder), margin=margin).compute()
+        comparison = compare_arms(ladder, interval=interval, margin=margin).compute()
         write_csv(contrast_frame(comparison), contrasts)
     else:
         write_csv(pd.DataFrame(columns=["a", "b", "metric", "difference"]), contrasts)
@@ -78,3 +108,4 @@ def conclude(ladder: Any, inputs: Inputs, out: Path, margin: float | None) -> No
         ladder, comparison, out / "report.html", None, 0.95, inputs.x, inputs.notes, inputs.places
     )
     click.echo(f"\nWrote {out / 'ladder.zarr'}, {contrasts}, {species_csv(page)} and {page}")
+    return recommended_arm(arm_summary(ladder, comparison))

@@ -90,5 +90,5 @@ def dask_client(address: str | None) -> Any:
             f"No dask scheduler answers at {address} ({fault}). Check --scheduler."
         ) from None
     if not client.nthreads():
-        say("The scheduler has no workers yet. Fitting starts when one joins.")
+        say("The scheduler has no workers yet. The work starts when one joins.")
     return client

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError, Option, a_few, options_renamed, parts_of, warn
+from .._base.errors import InputError, Option, a_few, options_renamed, parts_of
 from .._base.labels import text_labels
 from .._data.folds import fold_map
 from .._data.rare import drop_rare
@@ -42,11 +42,12 @@ def read_study(options: Options) -> Inputs:
     y = _species(options, pd.Index(text_labels(next(iter(x.children.values()))["unit"])))
     with noted(notes):
         if len(empty := y.index.intersection(without_data)):
-            warn(
+            notes.append(
                 f"{len(empty)} unit(s) have no data in the grid, and are left out: {a_few(empty)}."
             )
         x, y = _matched(x, y.drop(index=empty), options["unmatched"])
-        say(f"Units: {len(y):,} matched{'' if notes else '; none unmatched'}.")
+        left_out = f"; {len(empty):,} without data in the grid left out" * bool(len(empty))
+        say(f"Units: {len(y):,} matched{left_out if notes else '; none unmatched'}.")
         y = drop_rare(y, options["min_presences"])
     sites = sites.of(y.index)
     covariates = sites.covariates(y.index)

@@ -11,7 +11,7 @@ from .._base.labels import match, natural_codes
 from .._base.status import FAILED, NOT_CONVERGED
 from .._base.types import LadderLike
 from .._scoring.metrics import BUILT_IN
-from .schema import CELL, LAYOUT, scores_presence
+from .schema import CELL, LAYOUT, NESTED, scores_presence
 from .tables import ladder_from_scores
 
 
@@ -130,3 +130,7 @@ def warn_of_failed_fits(ladder: xr.Dataset) -> None:
         if name in ladder and ladder[name].chunks is None and (ladder[name] == FAILED).any():
             warn("Some fits of these arms failed. Their cells are left out of the comparison.")
             return
+
+
+def without_nesting(ladder: xr.Dataset) -> xr.Dataset:
+    return ladder.drop_vars([*NESTED, "repeat"], errors="ignore")

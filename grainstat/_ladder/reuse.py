@@ -9,10 +9,9 @@ from .._base.errors import InputError, a_few, warn
 from .._base.labels import natural_codes, unique_index
 from .._scoring.metrics import BUILT_IN, Metrics, as_metrics
 from .cautions import warn_of_misleading_metrics
-from .checks import like, need_predictions
+from .checks import like, need_predictions, without_nesting
 from .outside import scored
 from .schema import (
-    NESTED,
     ladder_attrs,
     metric_names,
     score_variable,
@@ -114,8 +113,11 @@ def combine_ladders(ladders: Sequence[xr.Dataset]) -> xr.Dataset:
         _same_nesting(p, first) for p in parts
     ):
         warn("The ladders do not all hold the same nested cross-validation, so it is left out.")
-        parts = [part.drop_vars([*NESTED, "repeat"], errors="ignore") for part in parts]
+        parts = [without_nesting(part) for part in parts]
         settings = {k: v for k, v in settings.items() if k not in ("width", "repeats")}
+    if any("fit_error" in part and part["fit_error"].chunks for part in parts):
+        # dask cannot guess chunks for text.
+        parts = [part.assign(fit_error=part["fit_error"].chunk(variable=-1)) for part in parts]
     joined = xr.concat(
         [part.drop_encoding() for part in parts],
         "arm",

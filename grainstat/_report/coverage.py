@@ -26,10 +26,9 @@ def has_gaps(records: dict[str, xr.Dataset]) -> bool:
 
 
 def spread_of_coverage(records: dict[str, xr.Dataset]) -> str:
-    """In each unit's emptiest channel."""
-    totals = [
-        record["n_readings"].sum("bin").min("channel").compute() for record in records.values()
-    ]
+    """In each unit's emptiest channel, of those that it has a sensor for."""
+    by_channel = [record["n_readings"].sum("bin").compute() for record in records.values()]
+    totals = [n.where(n > 0).min("channel").fillna(0).astype(int) for n in by_channel]
     counts = max(totals, key=lambda total: int(total.sum())).to_series().sort_values()
     if counts.min() == counts.max():
         return f"Every unit has {counts.max():,} readings."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._base.types import PathOrURL
 from .._io.atomic import replacing
+from .._io.location import absolute_url
 from .style import RESIZABLE
 
 
@@ -27,4 +28,4 @@ def write_html(template: str, content: Mapping[str, object], path: PathOrURL) ->
     page = jinja2.Environment(loader=loader, autoescape=True).get_template(template).render(content)
     with replacing(path) as new:
         new.write_text(page, encoding="utf-8")
-    return Path(path)
+    return Path(absolute_url(path) if str(path).startswith("file:") else path)

@@ -19,6 +19,7 @@ SOURCES = {
     "Allouche et al.": "Allouche O, Tsoar A, Kadmon R (2006). Assessing the accuracy of "
     "species distribution models: prevalence, kappa and the true skill statistic (TSS). Journal "
     "of Applied Ecology 43, 1223-1232.",
+    "Wolpert 1992": "Wolpert DH (1992). Stacked generalization. Neural Networks 5, 241-259.",
     "Holm 1979": "Holm S (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics 6, 65-70.",
 }
@@ -30,6 +31,14 @@ def _fitting(ladder: xr.Dataset) -> tuple[list[str], set[str]]:
     arms = {label: stored[label] for label in ladder["arm"].values if label in stored}
     outside = [label for label in ladder["arm"].values if label not in arms]
     for arm in arms.values():
+        if "members" in arm:
+            how = f"by the {arm['method']} of their predictions"
+            if arm["method"] == "stack":
+                how = (
+                    "by stacking (Wolpert 1992), with non-negative weights that sum to one, "
+                    "learned for each fold from fits that had not seen it"
+                )
+            sentences.append(f"An ensemble combined {', '.join(arm['members'])} {how}.")
         if "candidates" in arm:
             sentences.append(
                 f"For the selected model, one of {', '.join(arm['candidates'])} was chosen inside "

@@ -26,7 +26,7 @@ from .design_figures import plot_coverage, plot_folds
 from .html import png, write_html
 from .methods import methods
 from .skill import arm_summary, recommended_arm
-from .tables import arm_table, difference_table, readable, species_table, write_csv
+from .tables import arm_table, difference_table, readable, species_table, stack_weights, write_csv
 from .verdict import verdict
 
 # TSS inflation is simulated for as many species as make this many observations.
@@ -128,6 +128,7 @@ def write_page(
         "verdict": verdict(summary),
         "cautions": ["".join(map(str, caution))] * bool(caution),
         "metric_meaning": words.metric_meaning(name, scores.attrs["greater_is_better"]),
+        "recommended": recommended_arm(summary) if comparison is not None else "",
         "figures": drawn,
         "arms": readable(arm_table(ladder, summary)),
         "species": _species_shown(species),
@@ -141,6 +142,8 @@ def write_page(
     if comparison is not None:
         content["contrasts"] = readable(difference_table(comparison))
         content["meaning"] = words.interval_meaning(comparison)
+    if (weights := stack_weights(ladder)) is not None:
+        content["weights"] = readable(weights)
     write_csv(species, species_csv(path))
     return write_html("page.html", content, path)
 
@@ -159,7 +162,9 @@ def _score_figures(
     if "n_presence" in ladder and scores_presence(ladder):
         by_arm = summary["score"].to_series()
         ranked = by_arm.sort_values(ascending=not summary.attrs["greater_is_better"])
-        drawn["species"] = png(figures.plot_variables, ladder, *ranked.index[:2], metric=metric)
+        # The comparison has given these warnings already.
+        with warnings.catch_warnings(action="ignore", category=GrainstatWarning):
+            drawn["species"] = png(figures.plot_variables, ladder, *ranked.index[:2], metric=metric)
     return drawn
 
 

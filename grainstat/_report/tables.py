@@ -10,7 +10,7 @@ from .._base.status import FAILED
 from .._base.types import PathOrURL
 from .._inference.levels import levels
 from .._io.atomic import replacing
-from .._ladder.schema import metric_names
+from .._ladder.schema import metric_names, settings_of
 from .skill import recommended_arm
 from .words import metric_title
 
@@ -102,3 +102,18 @@ def readable(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {name: [show(v, str(name)) for v in column] for name, column in frame.items()}
     )
+
+
+def stack_weights(ladder: xr.Dataset) -> pd.DataFrame | None:
+    """Each member's weight, over the folds."""
+    described = settings_of(ladder).get("arms", {})
+    for stack in (described.get(arm, {}) for arm in ladder["arm"].values):
+        if "weights" in stack:
+            weights = pd.DataFrame(stack["weights"], columns=stack["members"])
+            summary = {
+                "mean weight": weights.mean(),
+                "lowest": weights.min(),
+                "highest": weights.max(),
+            }
+            return pd.DataFrame(summary).rename_axis("model").reset_index()
+    return None

@@ -3,6 +3,7 @@
 import xarray as xr
 
 from .._features.covariates import BASELINE
+from .._ladder.ensemble import ENSEMBLE
 from .skill import against_chance, may_win
 from .words import listed, metric_title
 
@@ -62,7 +63,9 @@ def _what_the_record_adds(summary: xr.Dataset, best: str) -> list[str]:
         summary["score"].to_series().sort_values(ascending=not summary.attrs["greater_is_better"])
     )
     with_record = [
-        str(arm) for arm in (best, *scores.dropna().index) if not str(arm).startswith(BASELINE)
+        str(arm)
+        for arm in (best, *scores.dropna().index)
+        if not str(arm).startswith((BASELINE, ENSEMBLE))
     ]
     pairs = list(zip(summary["a"].values, summary["b"].values, strict=True))
     for arm in with_record:

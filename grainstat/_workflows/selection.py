@@ -18,10 +18,10 @@ from .._engine.plan import Outcome, Results, check_size
 from .._inference.contrast import paired_contrast
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
 from .._ladder.cautions import warn_of_constant_cells
-from .._ladder.checks import like, need_predictions, warn_of_bad_fits
+from .._ladder.checks import like, need_predictions, warn_of_bad_fits, without_nesting
 from .._ladder.fineness import fineness
 from .._ladder.reuse import combine_ladders
-from .._ladder.schema import DEFAULT_WIDTH, NESTED, ArmInfo, arm_coords
+from .._ladder.schema import DEFAULT_WIDTH, ArmInfo, arm_coords
 from .._learners import Learners
 from .._scoring.metrics import Metrics
 from .study import Study, make_study
@@ -126,7 +126,7 @@ def select_grain(
 
 def _joined(ladder: xr.Dataset, compare: xr.Dataset) -> xr.Dataset:
     if "nested_fold" not in ladder:
-        compare = compare.drop_vars([*NESTED, "repeat"], errors="ignore")
+        compare = without_nesting(compare)
     return combine_ladders([ladder, compare])
 
 

@@ -92,7 +92,7 @@ def simulate_study(
             "temperature": (("unit", "time"), temperature, {"units": "degC"}),
             "presence": (("unit", "variable"), presence),
             "probability": (("unit", "variable"), probability),
-            "true_bin": ("variable", clock.labels(edges[true_bin])),
+            "true_bin": ("variable", clock.labels(edges)[true_bin]),
         },
         coords={
             "unit": _numbered("plot", n_units),
@@ -105,3 +105,52 @@ def simulate_study(
 
 def _numbered(prefix: str, n: int) -> np.ndarray:
     return np.array([f"{prefix}{i + 1:0{len(str(n))}}" for i in range(n)], dtype=object)
+
+
+def simulate_grid(
+    n_days: int = 365, *, start: str = "2021-01-04", warming: float = 0.0, seed: int = 1
+) -> xr.Dataset:
+    """Simulate daily temperature over a landscape, to map a model of :func:`simulate_study`.
+
+    Most of it has the climate of the plots. Its summit is colder than any, and its lake is empty.
+
+    Parameters
+    ----------
+    n_days, start, seed
+        As in :func:`simulate_study`.
+    warming
+        Degrees to add everywhere.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``temperature(time, lat, lon)``, on 48 by 72 cells.
+
+    Examples
+    --------
+    >>> gs.simulate_grid(14)["temperature"].shape
+    (14, 48, 72)
+    """
+    from scipy.ndimage import gaussian_filter  # slow to import
+
+    check_count("n_days", n_days, 2)
+    rng, time = np.random.default_rng(seed), pd.date_range(start, periods=n_days)
+    north, east = np.mgrid[0:48, 0:72]
+
+    def smooth(count: int, days: float) -> np.ndarray:
+        field = gaussian_filter(rng.normal(size=(count, 48, 72)), (days, 7, 7))
+        return (field - field.mean((1, 2), keepdims=True)) / field.std((1, 2), keepdims=True)
+
+    summit = 7 * np.exp(-((north - 34) ** 2 + (east - 52) ** 2) / 60)
+    season = -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365.25)[:, None, None]
+    offset, amplitude = 0.7 * smooth(2, 0)
+    temperature = 6 + warming + offset - summit + (8 + amplitude) * season + 1.1 * smooth(n_days, 3)
+    temperature[:, (north - 12) ** 2 + ((east - 18) / 2) ** 2 < 16] = np.nan
+    return xr.Dataset(
+        {"temperature": (("time", "lat", "lon"), temperature, {"units": "degC"})},
+        {
+            "time": time,
+            "lat": ("lat", 46.5 + np.arange(48) / 100, {"units": "degrees_north"}),
+            "lon": ("lon", 11 + np.arange(72) / 70, {"units": "degrees_east"}),
+        },
+    )

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from helpers import MONTH, REAL, WEEK, call
 
 import grainstat as gs
@@ -35,7 +36,10 @@ def files(tmp_path):
 
 
 def test_demo_finds_the_true_grain(tmp_path):
-    assert f"{WEEK} comes out best" in call("demo", "--out", tmp_path)
+    said = call("demo", "--out", tmp_path)
+    assert f"{WEEK} comes out best" in said and f"Fitting {WEEK}, which the report" in said
+    applicable = xr.load_dataset(tmp_path / "map.nc", engine="h5netcdf")["applicable"]
+    assert applicable.mean() > 0.6 and not applicable[34, 52] and (tmp_path / "map.png").exists()
     assert len(pd.read_csv(tmp_path / "contrasts.csv")) == 6
     page = (tmp_path / "report.html").read_text()
     assert page.count("data:image/png") == 4 and "http" not in re.sub(r'base64,[^"]*', "", page)
@@ -221,4 +225,5 @@ def test_shuffled_species_get_no_winner(files, tmp_path):
     for text in (said, page):
         assert "Nothing beats chance" in text and "comes out best" not in text
         assert "coarsest" not in text
+    assert "recommends no model" in call("fit", tmp_path / "out", code=1)
     assert said.count("--penalty min") == 1 and "The units by fold" in page

@@ -111,7 +111,11 @@ def test_grids_are_sampled_and_a_site_at_sea_is_named(study):
     command = "run", "climate.nc", "species.csv", "--out", "out", *QUICK, "--grain", "month"
     assert "needs --sites" in call(*command, code=1)
     said = call(*command, "--sites", "sites.csv", "--covariate", "static.nc")
-    assert "--search-km" in said and "left out: 'plot01'" in said
+    assert (
+        "--search-km" in said
+        and "'plot01'" in said
+        and "1 without data in the grid left out" in said
+    )
     kept = study.isel(unit=slice(1, None))
     x, peak = gs.grain_matrix(kept["temperature"], grain="month"), kept["temperature"].max("time")
     assert_same_ladder(x, kept["presence"], covariates=peak.rename("peak"))

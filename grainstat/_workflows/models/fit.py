@@ -19,6 +19,7 @@ from ..._engine.plan import Outcome, Outputs, Plan, Results
 from ..._features.covariates import BASELINE
 from ..._features.table import Features, named_tables
 from ..._io.location import Location
+from ..._ladder.checks import without_nesting
 from ..._ladder.ensemble import METHODS, ensemble, final_weights
 from ..._ladder.observed_scale import calibrate_arm
 from ..._ladder.schema import STATUS_FLAGS, scores_presence, settings_of
@@ -160,7 +161,7 @@ def model_of(
     weights = np.ones(1) if combine is None else final_weights(ladder, combine)
     if combine is not None:
         ladder = ensemble(ladder, method=combine)
-    ladder = _plain_ladder(ladder).compute()
+    ladder = without_nesting(ladder).compute()  # which would make a model ten times as large
     arm, presence = str(ladder["arm"].values[-1]), scores_presence(ladder)
     inputs = Inputs.of({own.info.grain: own.features for own in arms})
     fits, members = _fit_on_all_units(ladder, arms, verbose), {}
@@ -194,12 +195,6 @@ def model_of(
     training["dissimilarity"] = "unit", dissimilarity
     root["applicable_up_to"] = upper_whisker(dissimilarity)
     return xr.DataTree.from_dict({"/": root, "held_out": ladder, "training": training, **members})
-
-
-def _plain_ladder(ladder: xr.Dataset) -> xr.Dataset:
-    """Nested fits would make a model ten times as large, and it has no more use for them."""
-    nested = [name for name in ladder.variables if "repeat" in ladder[name].dims]
-    return ladder.drop_vars(nested)
 
 
 def _fit_on_all_units(ladder: xr.Dataset, arms: Sequence[Arm], verbose: bool) -> Results:
