@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 import zarr
 from data import make_format1 as released
+from data import make_model1
 from sklearn.linear_model import LogisticRegression
 
 import grainstat as gs
@@ -117,3 +118,11 @@ def test_an_unfinished_store_resumes(unpacked, logistic_fits):
     assert len(logistic_fits) == 6 * undone[1::2].sum()
     assert_same_answers(resumed, gs.load(released.FOLDER / "ladder.nc"))
     assert_same_answers(gs.load(store), resumed)
+
+
+@pytest.mark.parametrize("name", make_model1.LEARNERS)
+def test_a_model_of_version_1_predicts_what_it_did(name):
+    stored = gs.load(make_model1.FOLDER / f"{name}-prediction.nc")
+    xr.testing.assert_allclose(
+        make_model1.predict(gs.load(make_model1.FOLDER / f"{name}.nc")), stored
+    )
