@@ -129,12 +129,15 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
     ) -> Iterator[Fit]:
         terms, design = prepared
         penalties, statuses = self.choose_penalties(design, y, splits, seed)
-        fits = zip(splits.left_out, penalties, statuses, training_means(y, splits), strict=True)
-        for left_out, penalty, status, mean in fits:
+        fitted = statuses != TOO_RARE
+        solutions = enet.fits_at(
+            design, self._model, y, splits.fold, splits.left_out[fitted], penalties[fitted]
+        )
+        for status, mean in zip(statuses, training_means(y, splits), strict=True):
             if status == TOO_RARE:
                 yield Fit(Constant(mean), TOO_RARE)
                 continue
-            solution = enet.fit_at(design, self._model, y, splits.fold, left_out, penalty)
+            solution = next(solutions)
             model = LinearModel(self.family, terms, solution)
             yield Fit(model, status if solution.converged else NOT_CONVERGED)
 
@@ -179,7 +182,7 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
         paths, path = np.unique(without[wanted], axis=0, return_inverse=True)
         served = np.full(paths.shape, -1)
         served[path.ravel(), inner[wanted]] = (np.cumsum(tunable) - 1)[fit[wanted]]
-        penalties, deviance, weight, walked, stalled = enet.inner_deviance(
+        penalties, deviance, weight, walked, converged = enet.inner_deviance(
             design,
             self._model,
             y,
@@ -191,7 +194,7 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
         )
         chosen = _choose(deviance, weight, walked, one_se=self.s == "1se")
         penalty[tunable] = penalties[np.arange(len(chosen)), chosen]
-        status[tunable] = np.where(stalled < walked, NOT_CONVERGED, OK)
+        status[tunable] = np.where(converged, OK, NOT_CONVERGED)
         return penalty, status
 
 

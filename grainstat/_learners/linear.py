@@ -50,9 +50,10 @@ def make_design(features: Features, squares: bool) -> tuple[Terms, enet.Design]:
     terms = Terms(indicators, median, size)
     columns = terms.apply(distinct, np.arange(len(median) + squares * indicators.n_numbers))
     gaps = np.isnan(columns)
-    columns[gaps] = 0.0
+    padded = enet.padded_zeros(*columns.shape)
+    np.copyto(padded[:, : len(distinct)], columns, where=~gaps)
     return terms, enet.Design(
-        columns,
+        padded,
         2 * median / size,
         np.concatenate([[0], gaps.sum(axis=1).cumsum()]).astype(np.uint32),
         np.nonzero(gaps)[1].astype(np.uint32),

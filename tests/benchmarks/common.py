@@ -7,10 +7,12 @@ from pathlib import Path
 
 import dask
 import pandas as pd
+import xarray as xr
 
 import grainstat as gs
 
 BIRDS = Path(__file__).parents[3] / "shared" / "data" / "birds"
+BIRDS_GRID = BIRDS.with_name("birds-grid")
 GRAINS = ["season", "month", "week", "day"]
 
 
@@ -55,3 +57,16 @@ def birds():
     )
     y = pd.read_csv(BIRDS / "species.csv", index_col="site")
     return x, y, gs.fold_map(y, group=pd.read_csv(BIRDS / "sites.csv", index_col="site")["station"])
+
+
+def birds_grid():
+    """The 2,569 routes that lie on land, with two years of three climate variables."""
+    sites = gs.read_sites(BIRDS_GRID / "sites.csv")
+    with (
+        xr.open_dataset(BIRDS_GRID / "climate.nc") as grid,
+        warnings.catch_warnings(action="ignore"),
+    ):
+        climate = gs.extract_points(grid, sites["lon"], sites["lat"], outside="nan").load()
+    climate = climate.dropna("unit", how="all")
+    y = pd.read_csv(BIRDS_GRID / "species.csv", index_col="site").loc[climate["unit"].values]
+    return gs.grain_matrix(climate, grain=["season", "month"]), y, gs.fold_map(y)

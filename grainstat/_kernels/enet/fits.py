@@ -1,0 +1,227 @@
+"""The solver's entry points, and all that is set up or kept count of between kernels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .layout import (
+    ACTIVE,
+    AFTER,
+    BETA,
+    BINOMIAL,
+    EARLIER_BETA,
+    EARLIER_SLOPE,
+    FILL,
+    FINAL_TOLERANCE,
+    GAUSSIAN,
+    LANES,
+    LOG_Y,
+    MAX_BALANCE,
+    N_PENALTIES,
+    OLD_BETA,
+    PATH_TOLERANCE,
+    POISSON,
+    REAL,
+    SAMPLE,
+    SIZES,
+    SLOPE,
+    SLOT,
+    WEIGHTED,
+    WIDE_LANES,
+    Design,
+    Model,
+    Samples,
+    Scores,
+    Solution,
+    Units,
+    Work,
+    padded_zeros,
+)
+
+FINAL_STRIDE = 0.25  # in log penalty, on the way to a fit's own
+FITS_AT_ONCE = 32
+
+
+class Tuning(NamedTuple):
+    penalties: np.ndarray  # (fit, penalty)
+    deviance: np.ndarray  # (fit, fold, penalty)
+    fold_weight: np.ndarray  # (fit, fold)
+    walked: np.ndarray  # (fit,): how many penalties count
+    converged: np.ndarray
+
+
+def inner_deviance(
+    design: Design,
+    model: Model,
+    y: np.ndarray,
+    fold: np.ndarray,
+    fits: np.ndarray,
+    inner: np.ndarray,
+    served: np.ndarray,
+    patience: int,
+) -> Tuning:
+    """Cross-validate the penalties of several fits, walking each inner path once.
+
+    `fits` and `inner` mark the folds that each fit and each path leaves out. `served[path, k]` is
+    the fit for which that path scores fold k, or -1.
+    """
+    from .paths import walk
+
+    n_fits, units = len(fits), _units(design, y, fold, fits.shape[1])
+    both = _started(design, model, units, np.concatenate([fits, inner]))
+    samples, own = Samples(*(part[n_fits:] for part in both)), both.about[:n_fits]
+    about, is_wide = samples.about, len(design.columns) > both.about["n_units"]
+    span = np.where(is_wide, 1e-2, 1e-4)
+    about["n_steps"] = N_PENALTIES
+    about["ratio"] = span[n_fits:] ** (1 / (about["n_steps"] - 1))
+    about["last_tolerance"] = PATH_TOLERANCE
+    penalties = own["top"][:, None] * span[:n_fits, None] ** np.linspace(0, 1, N_PENALTIES)
+
+    count, total, _ = _by_fold(units)
+    presence_weight = own["presence_weight"].copy()
+    fold_weight = ~fits * (count + (presence_weight[:, None] - 1) * total)
+    scores = _scores(served, penalties, presence_weight, np.where(fold_weight > 0, 0, N_PENALTIES))
+    work, wanted = _work(design, model), np.full(n_fits, min(patience + 1, N_PENALTIES))
+    while (scores.known < wanted[:, None]).any():
+        lowest = np.append(penalties[np.arange(n_fits), wanted - 1], np.inf)
+        about["down_to"] = lowest[served].min(axis=1)
+        walk(design, model, units, samples, scores, work)
+        wanted = _wanted(scores, patience)
+    return Tuning(penalties, scores.deviance, fold_weight, wanted, scores.stalled >= wanted)
+
+
+def fits_at(
+    design: Design,
+    model: Model,
+    y: np.ndarray,
+    fold: np.ndarray,
+    left_out: np.ndarray,
+    penalties: np.ndarray,
+) -> Iterator[Solution]:
+    """The fit without each set of folds in `left_out`, at its own penalty."""
+    from .paths import walk
+
+    units, work = _units(design, y, fold, left_out.shape[1]), _work(design, model)
+    for first in range(0, len(left_out), FITS_AT_ONCE):
+        these = slice(first, first + FITS_AT_ONCE)
+        samples, wanted = _started(design, model, units, left_out[these]), penalties[these]
+        about, top = samples.about, samples.about["top"].copy()
+        # At or above the top penalty every unit must get exactly the same prediction.
+        is_null = (model.alpha >= 1e-3) & (wanted >= top * (1 - 1e-9))
+        n_steps = np.maximum(np.ceil(np.log(top / wanted) / FINAL_STRIDE), 1)
+        about["n_steps"], about["last_tolerance"] = ~is_null * n_steps, FINAL_TOLERANCE
+        about["ratio"] = np.minimum((wanted / top) ** (1 / n_steps), 1)
+        about["top"] = wanted / about["ratio"] ** (n_steps - 1)
+        nobody = np.full(samples.left_out.shape, -1)
+        unscored = _scores(nobody, np.zeros((0, N_PENALTIES)), np.zeros(0), nobody[:0])
+        walk(design, model, units, samples, unscored, work)
+        for state, one in zip(samples.state, about, strict=True):
+            state = state[: BETA + 1].astype(np.float32)
+            used = np.flatnonzero(state[BETA, :-1])
+            centre, spread, converged = (
+                float(one["centre"]),
+                float(one["spread"]),
+                bool(one["converged"]),
+            )
+            yield Solution(
+                used,
+                state[BETA, np.append(-1, used)],
+                state[: FILL + 1, used],
+                centre,
+                spread,
+                converged,
+            )
+
+
+def _wanted(scores: Scores, patience: int) -> np.ndarray:
+    """How many penalties each fit needs: `patience` past the lowest deviance so far."""
+    index = np.arange(N_PENALTIES)
+    total = np.where(index < scores.known.min(axis=1)[:, None], scores.deviance.sum(axis=1), np.inf)
+    lowest = np.minimum.accumulate(total, axis=1)
+    best = np.zeros(total.shape, int)
+    best[:, 1:] = np.maximum.accumulate((total[:, 1:] < lowest[:, :-1]) * index[1:], axis=1)
+    enough = (index >= best + patience) | (index == index[-1])
+    return np.minimum(best[np.arange(len(best)), enough.argmax(axis=1)] + patience + 1, N_PENALTIES)
+
+
+def _units(design: Design, y: np.ndarray, fold: np.ndarray, n_folds: int) -> Units:
+    seen = np.flatnonzero(~np.isnan(y))
+    seen = seen[np.argsort(fold[seen], kind="stable")]
+    count = np.bincount(fold[seen], minlength=n_folds)
+    start = np.append(0, np.cumsum(-(-count // LANES) * LANES))
+    place = np.arange(len(seen)) + np.repeat(start[:-1] - count.cumsum() + count, count)
+    units = Units(
+        start,
+        np.zeros(start[-1], np.uint32),
+        np.zeros(start[-1]),
+        padded_zeros(AFTER + 1, start[-1]),
+    )
+    units.row[place], units.y[place], units.by_unit[REAL, place] = (
+        design.row_of_unit[seen],
+        y[seen],
+        1,
+    )
+    units.by_unit[LOG_Y] = np.log(np.where(units.y > 0, units.y, 1))
+    return units
+
+
+def _by_fold(units: Units) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each fold's number of units, their sum, and their squares about its mean."""
+    n_folds, real = len(units.start) - 1, units.by_unit[REAL]
+    fold = np.repeat(np.arange(n_folds), np.diff(units.start))
+    count, total = np.bincount(fold, real, n_folds), np.bincount(fold, units.y, n_folds)
+    deviation = real * (units.y - (total / np.maximum(count, 1))[fold])
+    return count, total, np.bincount(fold, deviation**2, n_folds)
+
+
+def _started(design: Design, model: Model, units: Units, left_out: np.ndarray) -> Samples:
+    """The samples without these folds, each at the top of its path."""
+    from .paths import start
+
+    (count, total, squares), about = _by_fold(units), np.zeros(len(left_out), SAMPLE)
+    n, y_sum = (np.where(left_out, 0, part).sum(axis=1) for part in (count, total))
+    about["n_units"], about["presence_weight"], about["spread"] = n, 1, 1
+    about["reached"], about["converged"] = np.finfo(float).max, True
+    if model.family == BINOMIAL and model.balance:
+        about["presence_weight"] = np.clip((n - y_sum) / y_sum, 1, MAX_BALANCE)
+    if model.family == GAUSSIAN:
+        about["centre"] = y_sum / n
+        between = count * (total / np.maximum(count, 1) - about["centre"][:, None]) ** 2
+        about["spread"] = np.sqrt(np.where(left_out, 0, squares + between).sum(axis=1) / n)
+    about["mass"] = n + (about["presence_weight"] - 1) * y_sum
+
+    p, n_rows = design.columns.shape
+    state = np.zeros((len(about), EARLIER_SLOPE + 1, p + 1))
+    samples = Samples(np.array(left_out, order="C"), about, state)
+    start(design, units, samples, padded_zeros(WEIGHTED, n_rows), padded_zeros(3, n_rows, float))
+    intercept = state[:, BETA, -1]
+    if model.family != GAUSSIAN:
+        intercept[:] = np.log(intercept if model.family == POISSON else intercept / (1 - intercept))
+    state[:, EARLIER_BETA, -1], state[:, EARLIER_SLOPE] = intercept, state[:, SLOPE]
+    steepest = np.abs(state[:, SLOPE]).max(axis=1, initial=1e-9)
+    about["top"] = steepest * about["spread"] / max(model.alpha, 1e-3)
+    return samples
+
+
+def _scores(
+    served: np.ndarray, penalties: np.ndarray, presence_weight: np.ndarray, known: np.ndarray
+) -> Scores:
+    deviance, stalled = np.zeros((*known.shape, N_PENALTIES)), np.full(len(known), N_PENALTIES)
+    return Scores(
+        served, penalties, presence_weight, deviance, np.ascontiguousarray(known), stalled
+    )
+
+
+def _work(design: Design, model: Model) -> Work:
+    p, n_rows = design.columns.shape
+    capacity, overrun = min(p, model.max_active) + 1, 5 * WIDE_LANES
+    work = Work(
+        padded_zeros(capacity, n_rows),
+        padded_zeros(capacity + 3, capacity + overrun, float),
+        padded_zeros(WEIGHTED + 4, n_rows),
+        padded_zeros(OLD_BETA + 1, p + overrun, float),
+        np.zeros((SIZES + 1, p + overrun), np.int64),
+    )
+    work.loaded[0], work.lists[ACTIVE, 0], work.lists[SLOT, :capacity] = 1, p, np.arange(capacity)
+    return work

@@ -1,0 +1,193 @@
+"""The two kernels: one starts the samples' paths, and the other walks and scores them."""
+
+from math import log, sqrt
+
+import numpy as np
+
+from ..jit import helper, light_kernel
+from .active import activate_nonzero, evaluate
+from .bare import bare
+from .families import deviance
+from .lanes import fma, load, load_wide, store, total, zeros
+from .layout import (
+    AFTER,
+    BEFORE,
+    BETA,
+    COUNT,
+    ETA,
+    FILL,
+    INVERSE_SD,
+    LANES,
+    MEAN,
+    N_PENALTIES,
+    OBSERVED,
+    OLD_ETA,
+    PATH_TOLERANCE,
+    REAL,
+    SLOPE,
+    TARGET,
+    WEIGHT,
+    WIDE_LANES,
+    Design,
+    Model,
+    Samples,
+    Scores,
+    Units,
+    Work,
+)
+from .newton import descend
+
+# Paths stop and restart only at multiples of this, so how far a path was wanted by one fit never
+# changes the digits another fit reads from it.
+SEGMENT = 5
+
+
+@helper
+def _weigh(units: Units, about: np.void, left_out: np.ndarray, by_row: np.ndarray) -> None:
+    """Merge the training units of identical features into weighted rows."""
+    zero = zeros(by_row)
+    for i in range(0, by_row.shape[1], LANES):
+        store(by_row, (COUNT, TARGET, OLD_ETA), i, (zero, zero, zero))
+    inverse_spread = 1.0 / about["spread"]
+    for k in range(units.start.shape[0] - 1):
+        for u in range(units.start[k], units.start[k + 1]):
+            y = units.by_unit[OBSERVED, u] = (units.y[u] - about["centre"]) * inverse_spread
+            if not left_out[k] and units.by_unit[REAL, u]:
+                by_row[COUNT, units.row[u]] += 1.0
+                by_row[TARGET, units.row[u]] += y
+    for i in range(0, by_row.shape[1], LANES):
+        count, y = load(by_row, (COUNT, TARGET), i)
+        mass = fma(y, about["presence_weight"] - 1.0, count)
+        weighed = mass / about["mass"], y * about["presence_weight"] / (mass + 1e-30)
+        store(by_row, (WEIGHT, TARGET), i, weighed)
+
+
+@light_kernel
+def start(
+    design: Design, units: Units, samples: Samples, by_row: np.ndarray, wide: np.ndarray
+) -> None:
+    """Standardise each sample's columns, and find their slopes with the intercept alone.
+
+    That intercept is left in BETA as the mean response. `wide` is room for 3 rows of float64.
+    """
+    design, units, by_row, wide = bare(design), bare(units), bare(by_row), bare(wide)
+    columns, n_plain, zero = design.columns, design.twice_median.shape[0], zeros(wide)
+    for s in range(len(samples.about)):
+        _weigh(units, samples.about[s], bare(samples.left_out[s]), by_row)
+        state, mass, mean = bare(samples.state[s]), zero, zero
+        for i in range(0, wide.shape[1], WIDE_LANES):
+            weight, target = load_wide(by_row, (WEIGHT, TARGET), i)
+            mass, mean = mass + weight, fma(weight, target, mean)
+        mean_y = state[BETA, columns.shape[0]] = total(mean) / total(mass)
+        for i in range(0, wide.shape[1], WIDE_LANES):
+            weight, target, count = load_wide(by_row, (WEIGHT, TARGET, COUNT), i)
+            weight = weight / total(mass)
+            store(wide, (0, 1, 2), i, (weight, weight * (target - mean_y), count))
+        for c in range(columns.shape[0]):
+            firsts = seconds = slopes = plain = zero
+            for i in range(0, wide.shape[1], WIDE_LANES):
+                x = load_wide(columns, c, i)
+                weight, residual, count = load(wide, (0, 1, 2), i)
+                firsts, seconds = fma(weight, x, firsts), fma(weight * x, x, seconds)
+                slopes, plain = fma(residual, x, slopes), fma(count, x, plain)
+            gap_weight, gap_residual, seen = 0.0, 0.0, samples.about[s]["n_units"]
+            for g in range(design.gap_start[c], design.gap_start[c + 1]):
+                r = design.gap_rows[g]
+                gap_weight, gap_residual, seen = (
+                    gap_weight + wide[0, r],
+                    gap_residual + wide[1, r],
+                    seen - wide[2, r],
+                )
+            if c < n_plain:
+                fill = total(plain) / seen if seen > 0.0 else 0.0
+            else:
+                fill = state[FILL, c - n_plain]
+                fill *= fill + design.twice_median[c - n_plain]
+            first = total(firsts) + gap_weight * fill
+            second = total(seconds) + gap_weight * fill * fill
+            variance = second - first * first
+            inverse_sd = 1.0 / sqrt(variance) if variance > 1e-11 * second + 1e-60 else 0.0
+            state[MEAN, c], state[INVERSE_SD, c], state[FILL, c] = first, inverse_sd, fill
+            state[SLOPE, c] = (total(slopes) + gap_residual * fill) * inverse_sd
+
+
+@helper
+def _read_held_out(units: Units, scores: Scores, s: int, by_row: np.ndarray) -> None:
+    for k in range(units.start.shape[0] - 1):
+        if scores.served[s, k] >= 0:
+            for u in range(units.start[k], units.start[k + 1]):
+                units.by_unit[BEFORE, u] = units.by_unit[AFTER, u]
+                units.by_unit[AFTER, u] = by_row[ETA, units.row[u]]
+
+
+@helper
+def _score(
+    family: int, units: Units, scores: Scores, s: int, about: np.void, penalty: float, solved: bool
+) -> None:
+    """Score each served fit's penalties down to this one, between the path's last two solutions."""
+    before, is_last = penalty / about["ratio"], about["walked"] == about["n_steps"]
+    for k in range(units.start.shape[0] - 1):
+        f = scores.served[s, k]
+        if f < 0:
+            continue
+        i, presence_weight = scores.known[f, k], scores.presence_weight[f]
+        if not solved:
+            scores.stalled[f] = min(scores.stalled[f], i)
+        # The fit being tuned may weigh presences a little differently from this path.
+        offset = log(presence_weight / about["presence_weight"])
+        while i < N_PENALTIES and (is_last or scores.penalties[f, i] >= penalty):
+            share = min(max((before - scores.penalties[f, i]) / (before - penalty), 0.0), 1.0)
+            loss = deviance(
+                family,
+                units.by_unit,
+                units.start[k],
+                units.start[k + 1],
+                share,
+                offset,
+                presence_weight,
+            )
+            scores.deviance[f, k, i] = loss * about["spread"] * about["spread"]
+            i += 1
+        scores.known[f, k] = i
+
+
+@light_kernel
+def walk(
+    design: Design, model: Model, units: Units, samples: Samples, scores: Scores, work: Work
+) -> None:
+    """Take each path on, by whole segments, until it is past its `down_to` or at its end."""
+    design, units, scores, work = bare(design), bare(units), bare(scores), bare(work)
+    for s in range(len(samples.about)):
+        about, state, weighed = samples.about[s], bare(samples.state[s]), False
+        while about["walked"] < about["n_steps"]:
+            afresh, is_last = (
+                about["walked"] % SEGMENT == 0,
+                about["walked"] + 1 == about["n_steps"],
+            )
+            if afresh:
+                if about["reached"] <= about["down_to"]:
+                    break
+                if not weighed:
+                    _weigh(units, samples.about[s], bare(samples.left_out[s]), work.by_row)
+                    weighed = True
+                activate_nonzero(design, state, work)
+                evaluate(model.family, state, work)
+                _read_held_out(units, scores, s, work.by_row)
+            penalty = about["reached"] = (
+                about["reached"] * about["ratio"] if about["walked"] else about["top"]
+            )
+            about["walked"] += 1
+            about["converged"] = solved = descend(
+                design,
+                model.family,
+                state,
+                work,
+                model.alpha * penalty / about["spread"],
+                (1.0 - model.alpha) * penalty / about["spread"],
+                about["ratio"],
+                about["last_tolerance"] if is_last else PATH_TOLERANCE,
+                afresh or is_last,
+                is_last or about["walked"] % SEGMENT == 0,
+            )
+            _read_held_out(units, scores, s, work.by_row)
+            _score(model.family, units, scores, s, about, penalty, solved)
