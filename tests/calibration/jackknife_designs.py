@@ -1,0 +1,225 @@
+"""The designs on which the jackknife interval is calibrated, in two halves.
+
+The formula was chosen on `TUNING` and committed before `UNSEEN` was run. Each half has every kind
+of hard case. A sample is the two arms' features (unit, column), y (variable, unit) and the groups.
+"""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from quick_learners import Forest, Ridge
+from scipy.special import expit
+
+import grainstat as gs
+from grainstat._base.labels import seed_from
+
+REAL = Path(os.environ.get("GRAINSTAT_DATA", Path(__file__).parents[3] / "shared" / "data"))
+N_NEW = 4000
+N_WAVES, BLOCKS_A_SIDE = 40, 6
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str  # it seeds the species and the replicates
+    learner: str  # ridge, forest, or the default elastic net's rule for its penalty
+    units: int
+    folds: int
+    species: int
+
+    available = True
+    no_difference = False  # whether the true difference in AUC is known to be zero
+
+    @property
+    def replicates(self):
+        return 1000 if self.learner == "ridge" else 400
+
+    def make_learner(self):
+        quick = {"ridge": Ridge, "forest": Forest}.get(self.learner)
+        return quick() if quick else gs.elasticnet(s=self.learner)
+
+    def with_units(self, units):
+        return replace(self, units=units)
+
+
+@dataclass(frozen=True)
+class Simulated(Design):
+    effect: float = 2.0  # log-odds for one standard deviation of a species' gradient
+    noise: float = 1.0  # of arm b's features over arm a's; 1 makes the arms exchangeable
+    nested: int = 0  # if not 0, arm b is this many of arm a's columns
+    groups: str = ""  # "equal", "unequal" or "blocks"
+    rare: bool = False
+    together: bool = False  # the species share one niche, and a cause that no arm sees
+    columns: int = 8
+
+    @property
+    def no_difference(self):
+        return self.effect == 0 or (self.noise == 1 and not self.nested)
+
+    def _groups(self, n, rng):
+        """Each unit's group, and a function that draws what neighbours share."""
+        if self.groups == "blocks":
+            place = rng.uniform(0, BLOCKS_A_SIDE, (n, 2))
+            place[:, 0] += 100 * (np.arange(n) // self.units)  # new units lie in other landscapes
+            group = np.unique(place.astype(int) @ [BLOCKS_A_SIDE, 1], return_inverse=True)[1]
+            # A smooth field whose correlation falls to 0.14 over half a block.
+            angle = place @ rng.normal(0, 4, (2, 5 * N_WAVES))
+            waves = np.cos((angle + rng.uniform(0, 2 * np.pi, 5 * N_WAVES)).astype(np.float32))
+            size = waves.shape[1]
+            return group, lambda k: waves @ rng.normal(0, np.sqrt(2 / size), (size, k))
+        sizes = {
+            "": np.ones(n, int),
+            "equal": np.full(n, 4),
+            "unequal": np.minimum(np.ceil(rng.lognormal(1, 0.9, n)), 25).astype(int),
+        }[self.groups]
+        group = np.repeat(np.arange(n), sizes)[:n]
+        return group, lambda k: rng.normal(size=(group[-1] + 1, k))[group]
+
+    def sample(self, rng, n=None):
+        n, fixed = n or self.units, np.random.default_rng(seed_from(self.name))
+        niche = fixed.normal(size=(3, self.species))
+        if self.together:
+            niche = niche[:, :1] + 0.3 * niche
+        loading = fixed.normal(size=(3, self.columns)) / np.sqrt(3)
+        share = fixed.uniform(*((0.03, 0.08) if self.rare else (0.15, 0.5)), self.species)
+        group, shared = self._groups(n, rng)
+
+        def noise(k):
+            own = rng.normal(size=(n, k))
+            return 0.8 * shared(k) + 0.6 * own if self.groups else own
+
+        gradient = noise(3)
+        logit = self.effect * gradient @ (niche / np.linalg.norm(niche, axis=0))
+        if self.groups:
+            logit += noise(self.species)
+        if self.together:
+            logit += 1.5 * noise(1)
+        spread = self.effect**2 + bool(self.groups) + 2.25 * self.together
+        logit += np.log(share / (1 - share)) * np.sqrt(1 + np.pi * spread / 8)
+        a = gradient @ loading + 0.8 * noise(self.columns)
+        b = gradient @ loading + 0.8 * self.noise * noise(self.columns)
+        y = (rng.random(logit.shape) < expit(logit)).T.astype(float, order="C")
+        return (a, a[:, : self.nested] if self.nested else b), y, group
+
+    def new_sample(self, rng):
+        return self.sample(rng, N_NEW)
+
+
+def _climate(monthly):
+    """Standardised columns such as "tmax3", the third quarter's, and "tmax", the year's."""
+    columns = {}
+    for name, table in monthly.items():
+        table = table.dropna(how="all").fillna(table.median())
+        columns[name] = table.mean(axis=1)
+        columns |= {
+            f"{name}{q + 1}": table.iloc[:, 3 * q : 3 * q + 3].mean(axis=1) for q in range(4)
+        }
+    table = pd.DataFrame(columns).dropna()
+    return (table - table.mean()) / table.std()
+
+
+@cache
+def real_study(source):
+    """The climate of 2017, the species, and each route's station or block of 200 km."""
+    sites = pd.read_csv(REAL / source / "sites.csv", index_col="site")
+    species = pd.read_csv(REAL / source / "species.csv", index_col="site")
+    if source == "birds":
+        daily = pd.read_csv(REAL / source / "readings.csv.gz").rename(columns={"prcp": "ppt"})
+        daily = daily[daily["time"].str.startswith("2017")]
+        means = daily.groupby(["site", daily["time"].str[:7]])[["tmax", "tmin", "ppt"]].mean()
+        monthly, group = {name: means[name].unstack() for name in means}, sites["station"]
+    else:
+        with xr.open_dataset(REAL / source / "climate.nc") as grid:
+            year = grid.isel(time=slice(12)).load()
+        at = gs.extract_points(year, sites["lon"], sites["lat"], search_km=50, outside="nan")
+        monthly = {
+            name: at[name].transpose("unit", "time").to_pandas() for name in ("tmax", "tmin", "ppt")
+        }
+        group = gs.spatial_blocks(sites["lon"], sites["lat"], 200).to_pandas()
+    climate = _climate(monthly)
+    return climate, species.loc[climate.index], pd.factorize(group[climate.index])[0]
+
+
+@dataclass(frozen=True)
+class Resampled(Design):
+    """Routes, or whole groups of them, drawn with replacement. All the routes are the new units."""
+
+    source: str
+    a: str
+    b: str
+    grouped: bool
+    shares: tuple[float, float] = (0.1, 0.6)  # species are drawn from those this common
+
+    @property
+    def available(self):
+        return (REAL / self.source).exists()
+
+    @cache  # noqa: B019
+    def _population(self):
+        climate, species, group = real_study(self.source)
+        fixed = np.random.default_rng(seed_from(self.name))
+        suited = species.columns[species.mean().between(*self.shares)]
+        y = species[fixed.choice(suited, self.species, replace=False)].to_numpy(float).T
+        x = tuple(climate[columns.split()].to_numpy(float) for columns in (self.a, self.b))
+        group = group if self.grouped else np.arange(len(group))
+        return x, y, group, [np.flatnonzero(group == g) for g in range(group.max() + 1)]
+
+    def sample(self, rng):
+        x, y, group, members = self._population()
+        drawn = rng.integers(len(members), size=round(self.units * len(members) / len(group)))
+        rows = np.concatenate([members[g] for g in drawn])
+        group = np.repeat(np.arange(len(drawn)), [len(members[g]) for g in drawn])
+        return tuple(arm[rows] for arm in x), np.ascontiguousarray(y[:, rows]), group
+
+    def new_sample(self, rng):
+        return self._population()[:3]
+
+
+S, R = Simulated, Resampled
+SEASONS, YEAR = "tmax1 tmax3 ppt1 ppt3", "tmax tmin ppt"
+TUNING = [
+    S("no signal", "ridge", 150, 5, 10, effect=0),
+    S("100 units", "ridge", 100, 10, 8, noise=1.4),
+    S("many rare species", "ridge", 200, 5, 20, noise=1.35, rare=True),
+    S("unequal groups", "ridge", 300, 10, 10, noise=1.35, groups="unequal"),
+    S("co-occurring species", "ridge", 200, 10, 12, noise=1.4, together=True),
+    S("nested arms", "ridge", 250, 8, 6, nested=6),
+    S("spatial blocks", "ridge", 300, 6, 8, noise=1.3, groups="blocks"),
+    S("weak signal, equal arms, groups", "ridge", 200, 10, 6, effect=0.8, groups="equal"),
+    R("birds by station", "ridge", 330, 10, 10, "birds", SEASONS, YEAR, True),
+    R("gridded birds", "ridge", 150, 5, 10, "birds-grid", SEASONS, YEAR, False),
+    S("net, no signal", "min", 150, 8, 4, effect=0, columns=4),
+    S("net, groups of four", "1se", 240, 8, 4, noise=1.7, groups="equal", columns=4),
+    S("net, rare species", "1se", 280, 8, 4, noise=1.7, rare=True, columns=4),
+    S("net, rare species, five folds", "min", 200, 5, 4, noise=1.7, rare=True, columns=4),
+    S("net, 100 units, nested arms", "1se", 100, 8, 4, nested=2, columns=4),
+    S("net, spatial blocks", "min", 200, 8, 4, noise=1.6, groups="blocks", columns=4),
+    R("net, gridded birds", "min", 160, 8, 4, "birds-grid", SEASONS, "tmax ppt", False),
+    S("forest", "forest", 150, 5, 4, noise=1.6, columns=5),
+]
+WARM, COLD = "tmax2 tmax3 ppt2 ppt3", "tmin1 tmin4 ppt1 ppt4"
+UNSEEN = [
+    S("no signal, unequal groups", "ridge", 250, 10, 8, effect=0, groups="unequal"),
+    S("100 units, five folds", "ridge", 100, 5, 12, noise=1.35),
+    S("rare species", "ridge", 350, 10, 12, noise=1.35, rare=True),
+    S("unequal groups, six folds", "ridge", 220, 6, 8, noise=1.45, groups="unequal"),
+    S("many co-occurring species", "ridge", 300, 5, 20, noise=1.35, together=True),
+    S("nested arms, weak signal", "ridge", 300, 10, 10, effect=1.2, nested=5),
+    S("spatial blocks, ten folds", "ridge", 360, 10, 6, noise=1.35, groups="blocks"),
+    S("equal arms", "ridge", 160, 8, 4, effect=1.5),
+    R("birds by station, five folds", "ridge", 280, 5, 12, "birds", WARM, "tmax ppt", True),
+    R("gridded birds in blocks", "ridge", 500, 10, 8, "birds-grid", WARM, COLD, True, (0.04, 0.5)),
+    S("net, no signal, nested arms", "min", 160, 8, 4, effect=0, nested=1, columns=4),
+    S("net, unequal groups", "1se", 240, 8, 4, noise=1.7, groups="unequal", columns=4),
+    S("net, rare species, 250 units", "1se", 250, 8, 4, noise=1.6, rare=True, columns=4),
+    S("net, rare species, 180 units", "min", 180, 5, 4, noise=1.8, rare=True, columns=4),
+    S("net, 100 units, co-occurring", "min", 100, 8, 4, noise=1.8, together=True, columns=4),
+    S("net, nested arms", "1se", 160, 8, 4, effect=1.5, nested=3, columns=6),
+    R("net, birds by station", "1se", 250, 8, 4, "birds", WARM, "tmax ppt", True),
+    S("forest, groups of four", "forest", 180, 5, 4, noise=1.6, groups="equal", columns=5),
+]
+HALVES = {"tuning": TUNING, "unseen": UNSEEN}
