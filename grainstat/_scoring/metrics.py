@@ -9,9 +9,10 @@ import numpy as np
 
 from .._base.errors import InputError, Option, a_few, check_choice, warn
 from .._base.types import ScoreFunction
-from .._kernels import losses, ranks
+from .._kernels import losses, ranks, unit_scores
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_MEANS = ("brier", "log_loss", "mae", "poisson_deviance", "accuracy", "sensitivity", "specificity")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Metric:
     crossfit: bool = False  # predictions are first cut at a threshold from the other folds
     definition: str = "built-in"
     threshold: float | None = None  # the user's own, which must suit the predictions' scale
+    by_unit: unit_scores.UnitScores | None = None  # if the score is a mean over units
 
     def score(self, y: np.ndarray, p: np.ndarray) -> np.ndarray:
         if self.needs_probability and ((p < 0) | (p > 1)).any():
@@ -51,15 +53,19 @@ Metrics: TypeAlias = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike
 
 def _ranked(name: str, which: int, fast: bool = True) -> Metric:
     deleted = partial(ranks.rank_score_deleted, which) if fast else None
-    return Metric(name, True, True, partial(ranks.rank_score, which), deleted)
+    by_unit = unit_scores.AUC if which == ranks.AUC else None
+    return Metric(name, True, True, partial(ranks.rank_score, which), deleted, by_unit=by_unit)
 
 
 def _summed(name: str, greater: bool, presence: bool, sums: losses.Summed) -> Metric:
-    return Metric(name, greater, presence, sums.score, sums.deleted, needs_probability=presence)
+    by_unit = unit_scores.mean_of(sums) if name in _MEANS else None
+    return Metric(name, greater, presence, sums.score, sums.deleted, presence, by_unit=by_unit)
 
 
 def at_threshold(name: str, threshold: float) -> Metric:
     metric = _summed(name, True, True, losses.at_cut(name, threshold))
+    if name == "tss":
+        metric = replace(metric, by_unit=unit_scores.tss_at(threshold))
     return replace(metric, needs_probability=False, definition=f"{name} at {threshold!r}")
 
 

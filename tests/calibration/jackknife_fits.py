@@ -86,7 +86,7 @@ def fit(design, number, truth=True):
 
 
 def _piece(design, start):
-    """`PIECE` replicates. A ridge is refitted more quickly than it is read, so only its truth is kept."""
+    """`PIECE` replicates. A ridge is quick to refit, so only its true scores are kept."""
     path = CACHE / f"{design.name}, {design.units} units" / f"{start}.pickle"
     if not path.exists():
         fits = [fit(design, number) for number in range(start, start + PIECE)]
