@@ -13,9 +13,11 @@ from .._ladder.checks import as_ladder, warn_of_failed_fits
 from .._ladder.design import held_out_share
 from .._ladder.schema import CELL
 from .._scoring.metrics import MetricLike, MetricList
+from . import jackknife
 from .inputs import arm_pairs, only_these, pair_coords, scores_of, warn_if_misleading
 from .intervals import INTERVALS, t_interval
 from .nested import nested_columns
+from .stability import with_tss_warning
 
 _SUMMARY = {
     "difference": float,
@@ -52,7 +54,8 @@ def paired_contrast(
         An arm's whole label each, or lists of equal length.
     interval
         ``"variables"`` is about other species on these same units, and overstates the evidence
-        about a new sample. ``"folds"`` and ``"nested_cv"`` are about a new sample of units.
+        about a new sample. ``"jackknife"``, ``"folds"`` and ``"nested_cv"`` are about a new sample
+        of units. The jackknife holds its coverage best; it reads any ladder with nested fits.
     metric
         By default the ladder's primary metric. A list adds a ``metric`` dimension.
     level
@@ -71,7 +74,8 @@ def paired_contrast(
     Raises
     ------
     InputError
-        If an arm or the metric is not in the ladder, or it lacks the fits that the interval needs.
+        If an arm or the metric is not in the ladder, it lacks the fits that the interval needs, or
+        the jackknife is asked for a metric that is not a mean over units.
 
     See Also
     --------
@@ -144,6 +148,10 @@ def contrast_table(
     columns["center"] = columns["difference"]
     if interval == "nested_cv":
         columns |= nested_columns(ladder, metric, a, b, width, columns["difference"])
+    if interval == "jackknife":
+        jackknife.refuse_width(width)
+        columns |= jackknife.estimate(ladder, metric, a, b, columns["difference"])._asdict()
+    columns["se"] = with_tss_warning(columns["se"], ladder, scores)
     warn_of_failed_fits(ladder)
     warn_if_misleading(ladder, scores)
     center, se, tolerance = columns.pop("center"), columns.pop("se"), columns.pop("tolerance")

@@ -117,3 +117,12 @@ def pair_coords(data: xr.Dataset | xr.DataArray, a: np.ndarray, b: np.ndarray) -
         "a": ("contrast", arms[a]),
         "b": ("contrast", arms[b]),
     }
+
+
+def if_scores_agree(center: np.ndarray, plain: np.ndarray, stored: np.ndarray) -> np.ndarray:
+    if not np.allclose(plain, stored, rtol=1e-6, atol=1e-9, equal_nan=True):
+        raise InputError(
+            "The ladder's scores are not those of its predictions, which this interval "
+            "reads. To leave species out use .sel(variable=...); otherwise call gs.rescore()."
+        )
+    return center

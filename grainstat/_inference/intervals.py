@@ -8,7 +8,9 @@ from scipy.special import stdtr, stdtrit
 
 from .._base.align import apply_kernel
 from .._base.errors import warn
-from .._ladder.schema import depth_of
+from .._ladder.schema import depth_of, settings_of
+from .._scoring.metrics import MetricLike
+from .jackknife import fitted_for_jackknife
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ INTERVALS = {
         "nested cross-validation (Bates et al. 2024) with {repeats} repeat(s), {width}",
         nested=True,
     ),
+    "jackknife": Interval(
+        f"{_NEW_SAMPLE}, estimated from the spread between units and from refitting without each "
+        "fold.",
+        "Student's t, with a variance that adds that of the held-out units' own scores (whole "
+        "groups where there were groups) to a delete-a-fold jackknife of the refitted models, on "
+        "Satterthwaite's degrees of freedom and {repeats} fold map(s)",
+        nested=True,
+    ),
 }
 WIDTHS = {
     "pooled": "its variance averaged with that of Nadeau and Bengio (2003) and read as Student's t",
@@ -49,7 +59,14 @@ WIDTHS = {
 }
 
 
-def best_interval(ladder: xr.Dataset) -> str:
+def usual_interval(ladder: xr.Dataset, metric: MetricLike | None = None) -> str:
+    return "jackknife" if fitted_for_jackknife(ladder, metric) else "folds"
+
+
+def best_interval(ladder: xr.Dataset, metric: MetricLike | None = None) -> str:
+    """The one that the ladder was fitted for, if these arms and this metric allow it."""
+    if settings_of(ladder).get("interval") == "jackknife":
+        return usual_interval(ladder, metric)
     return "nested_cv" if depth_of(ladder) > 1 else "folds"
 
 

@@ -3,20 +3,50 @@
 import pandas as pd
 import xarray as xr
 
+from .._base.align import apply_kernel
 from .._base.errors import InputError
-from .._kernels.paired import mean_of_defined, standard_error
+from .._kernels.jackknife import logit_bounds
+from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
 from .._ladder.design import held_out_share
 from .._ladder.schema import CELL
 from .._scoring.metrics import MetricLike
+from . import jackknife
 from .inputs import scores_of
-from .intervals import half_width
+from .intervals import half_width, t_interval
 
 
-def levels(ladder: xr.Dataset, metric: MetricLike | None, level: float = 0.95) -> pd.DataFrame:
-    """Each arm's level, with the "folds" interval."""
+def is_auc(scores: xr.DataArray) -> bool:
+    return "roc_auc" in (scores.name, scores.attrs.get("definition"))
+
+
+def jackknife_levels(
+    ladder: xr.Dataset,
+    metric: MetricLike | None,
+    scores: xr.DataArray,
+    level: float,
+    quiet: bool = False,
+) -> dict[str, xr.DataArray]:
+    """center, lower, upper and se over "arm". `scores` are the ladder's for `metric`."""
+    center, se, df = jackknife.of_arms(ladder, metric, scores)
+    bounds = t_interval(center, se, df, TOLERANCE * abs(center), level, quiet)
+    del bounds["interval_p"]
+    if is_auc(scores):
+        inputs = [(center, ()), (bounds["upper"] - center, ())]
+        bounds["lower"], bounds["upper"] = apply_kernel(logit_bounds, inputs, [(float, ())] * 2)
+    return {"center": center, **bounds}
+
+
+def levels(
+    ladder: xr.Dataset, metric: MetricLike | None, level: float = 0.95, interval: str = "folds"
+) -> pd.DataFrame:
+    """Each arm's level, with the "jackknife" interval or else that of "folds"."""
     scores = scores_of(ladder, metric)
     if set(scores.dims) != set(CELL):
         raise InputError(f"Select one of each dimension other than {CELL} first, with .sel().")
+    if interval == "jackknife":
+        table = xr.Dataset(jackknife_levels(ladder, metric, scores, level, quiet=True)).compute()
+        columns = {"level": "center", "lower": "lower", "upper": "upper"}
+        return pd.DataFrame({k: table[v].values for k, v in columns.items()}, ladder["arm"].values)
     cells = scores.transpose(*CELL).values
     center = mean_of_defined(mean_of_defined(cells, 2), 1)
     se, df = standard_error(mean_of_defined(cells, 1), True, held_out_share(ladder))

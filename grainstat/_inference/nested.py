@@ -15,8 +15,10 @@ from .._ladder.checks import as_ladder, need_predictions, warn_of_failed_fits
 from .._ladder.schema import DEFAULT_WIDTH, DEPTHS, depth_of, scores_presence, settings_of
 from .._scoring.cells import as_scored, slot_scores
 from .._scoring.metrics import Metric, MetricLike, MetricList
-from .inputs import arm_positions, own_metric, scores_of, warn_if_misleading
+from . import jackknife
+from .inputs import arm_positions, if_scores_agree, own_metric, scores_of, warn_if_misleading
 from .intervals import t_interval
+from .levels import jackknife_levels
 
 _TERM_DIMS = ("", "k", "k", "kj", "g", "g", "kg")  # of nested.Terms: folds k and j, and clusters g
 _PREVALENCE = losses.mean_of(lambda y, p: y)
@@ -194,17 +196,8 @@ def nested_columns(
     se_bates = nested.interval(parts, "bates", n_folds)[1]
     if ladder["repeat"].values[0] == 1:  # the one that the ladder's scores come from
         inputs = [(array, ()) for array in (center, parts["first_repeat"], stored)]
-        center = apply_kernel(_if_scores_agree, inputs, [(float, ())])
+        center = apply_kernel(if_scores_agree, inputs, [(float, ())])
     return {"center": center, "se": se, "df": xr.full_like(center, df), "se_bates": se_bates}
-
-
-def _if_scores_agree(center: np.ndarray, plain: np.ndarray, stored: np.ndarray) -> np.ndarray:
-    if not np.allclose(plain, stored, rtol=1e-6, atol=1e-9, equal_nan=True):
-        raise InputError(
-            "The ladder's scores are not those of its predictions, which nested cross-validation "
-            "reads. To leave species out use .sel(variable=...); otherwise call gs.rescore()."
-        )
-    return center
 
 
 def nested_cv(
@@ -214,13 +207,14 @@ def nested_cv(
     metric: MetricLike | MetricList | None = None,
     level: float = 0.95,
     width: str | None = None,
+    interval: str | None = None,
 ) -> xr.Dataset:
-    """One arm's level on new units, with a nested cross-validation interval.
+    """One arm's level on new units, with an interval from the nested fits.
 
     Parameters
     ----------
     ladder
-        From ``grain_ladder(..., interval="nested_cv")``.
+        From ``grain_ladder(..., interval="jackknife")`` or ``"nested_cv"``.
     arm
         An arm's whole label, or a list of them.
     metric
@@ -228,19 +222,25 @@ def nested_cv(
     level
         The interval's confidence level.
     width
-        By default the one that the ladder was fitted for.
+        For ``"nested_cv"``: by default the one that the ladder was fitted for.
+    interval
+        ``"jackknife"`` or ``"nested_cv"``. By default the first if the ladder was fitted for it,
+        it serves the metric and no `width` is given. It reads AUC on the logit scale, so that
+        interval is not symmetric.
 
     Returns
     -------
     xarray.Dataset
         Over ``arm``: the plain cross-validated ``estimate``; the interval's ``center``, which
         the widths "bates" and "corrected" adjust for each fit having seen only part of the units;
-        ``lower``, ``upper``, ``se``, ``se_bates`` and ``n_variable``. Lazy for a lazy ladder.
+        ``lower``, ``upper``, ``se`` and ``n_variable``; and ``se_bates``, which is NaN under the
+        jackknife. Lazy for a lazy ladder.
 
     Raises
     ------
     InputError
-        If the ladder lacks the nested fits for this width, the arm or the metric.
+        If the ladder lacks the nested fits for this width, the arm or the metric, or the
+        jackknife is asked for a metric that is not a mean over units.
 
     See Also
     --------
@@ -258,29 +258,46 @@ def nested_cv(
     """
     check_level(level)
     ladder = as_ladder(ladder)
+    chosen = ladder.isel(arm=arm_positions(ladder, arm))
+    if interval is None:  # one kind for all the metrics
+        asked = metric if isinstance(metric, list | tuple) else [metric]
+        own = width is None and all(jackknife.fitted_for_jackknife(chosen, m) for m in asked)
+        interval = "jackknife" if own else "nested_cv"
+    check_choice("interval", interval, ("jackknife", "nested_cv"))
     if isinstance(metric, list | tuple):
-        rows = [nested_cv(ladder, arm, metric=m, level=level, width=width) for m in metric]
+        rows = [
+            nested_cv(ladder, arm, metric=m, level=level, width=width, interval=interval)
+            for m in metric
+        ]
         return xr.concat(rows, "metric", data_vars="all", coords="minimal", compat="override")
-    ladder = ladder.isel(arm=arm_positions(ladder, arm))
-    scores = scores_of(ladder, metric)
-    warn_if_misleading(ladder, scores)
+    scores = scores_of(chosen, metric)
+    warn_if_misleading(chosen, scores)
     by_variable = scores.mean("fold")
     estimate = by_variable.mean("variable")
+    attrs = {"level": level, "interval": interval}
+    if interval == "jackknife":
+        jackknife.refuse_width(width)
+        columns = jackknife_levels(chosen, metric, scores, level)
+        columns["se_bates"] = xr.full_like(columns["se"], np.nan)
+    else:
+        columns = _nested_levels(chosen, metric, estimate, level, width)
+        attrs["width"] = chosen_width(chosen, width)
+    warn_of_failed_fits(chosen)
+    table = {"estimate": estimate, **columns, "n_variable": by_variable.count("variable")}
+    return xr.Dataset(table, coords={"metric": scores.name}, attrs=attrs)
+
+
+def _nested_levels(
+    ladder: xr.Dataset,
+    metric: MetricLike | None,
+    estimate: xr.DataArray,
+    level: float,
+    width: str | None,
+) -> dict[str, xr.DataArray]:
     stored = xr.DataArray(estimate.variable).rename(arm="contrast")
     columns = nested_columns(ladder, metric, np.arange(ladder.sizes["arm"]), None, width, stored)
     columns = {name: column.rename(contrast="arm") for name, column in columns.items()}
-    warn_of_failed_fits(ladder)
     center = columns["center"]
     bounds = t_interval(center, columns["se"], columns["df"], TOLERANCE * abs(center), level)
     del bounds["interval_p"]
-    return xr.Dataset(
-        {
-            "estimate": estimate,
-            "center": center,
-            **bounds,
-            "se_bates": columns["se_bates"],
-            "n_variable": by_variable.count("variable"),
-        },
-        coords={"metric": scores.name},
-        attrs={"level": level, "width": chosen_width(ladder, width)},
-    )
+    return {"center": center, **bounds, "se_bates": columns["se_bates"]}

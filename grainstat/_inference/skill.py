@@ -2,7 +2,7 @@
 
 import numpy as np
 import xarray as xr
-from scipy.special import stdtr
+from scipy.special import logit, stdtr
 
 from .._base.align import apply_kernel
 from .._base.labels import natural_codes
@@ -12,6 +12,7 @@ from .._ladder.design import held_out_share
 from .._ladder.schema import CELL, scores_presence
 from .._scoring import chance
 from .._scoring.metrics import BUILT_IN, Metric, MetricLike, built_in_name
+from . import jackknife
 from .inputs import own_metric, scores_of
 
 # Calling every unit present, or none, is perfect under these.
@@ -58,11 +59,16 @@ def _chance_cells(
 
 
 def _above(gain: np.ndarray, *, alpha: float, held_out: float | None = None) -> np.ndarray:
-    """From (..., arm, variable, fold): the "folds" test of each arm's gain, with Holm's steps."""
+    """From (..., arm, variable, fold): the "folds" test of each arm's gain."""
     level = mean_of_defined(mean_of_defined(gain, -1), -1)
     se, df = standard_error(mean_of_defined(gain, -2), overlap=True, held_out=held_out)
     # A perfect arm gains the same in every fold. Between two folds that is too easily luck.
     se = np.where((se == 0) & (df < 2), np.nan, se)
+    return _holm(level, se, df, alpha=alpha)
+
+
+def _holm(level: np.ndarray, se: np.ndarray, df: np.ndarray, *, alpha: float) -> np.ndarray:
+    """Whether each arm's gain, along the last axis, is shown to be above zero."""
     with np.errstate(divide="ignore", invalid="ignore"):
         p = np.nan_to_num(2 * stdtr(df, -np.abs(level) / se), nan=1.0)
     # An arm that is surely worse than chance must not ease the steps for the others.
@@ -72,16 +78,50 @@ def _above(gain: np.ndarray, *, alpha: float, held_out: float | None = None) -> 
     return np.take_along_axis(np.logical_and.accumulate(passes, -1), np.argsort(order, -1), -1)
 
 
+def _gain_in_logit(auc: np.ndarray) -> np.ndarray:
+    """Over a half, on the scale of its interval but in the units of its standard error."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where((auc > 0) & (auc < 1), logit(auc) * auc * (1 - auc), auc - 0.5)
+
+
+def _above_by_jackknife(
+    ladder: xr.Dataset, scores: xr.DataArray, metric: MetricLike | None, alpha: float
+) -> xr.DataArray:
+    if (name := _known_as(scores)) in chance.FIXED:
+        gain, se, df = jackknife.of_arms(ladder, metric, scores)
+        if name == "roc_auc":
+            gain = apply_kernel(_gain_in_logit, [(gain, ())], [(float, ())])
+    else:
+        arms = np.arange(ladder.sizes["arm"])
+        columns = jackknife.estimate(ladder, metric, arms, jackknife.TRAINING_MEAN)
+        gain, se, df = (column.rename(contrast="arm") for column in columns)
+        gain = gain * (1 if scores.attrs["greater_is_better"] else -1)
+    # A perfect arm has no error, and so no degrees of freedom either.
+    inputs = [(array, ["arm"]) for array in (gain, se, df.fillna(1))]
+    return apply_kernel(_holm, inputs, [(bool, ["arm"])], alpha=alpha)
+
+
 def can_check_with_auc(ladder: xr.Dataset) -> bool:
     return "roc_auc" in ladder or ("prediction" in ladder and scores_presence(ladder))
 
 
 def skill_table(
-    ladder: xr.Dataset, scores: xr.DataArray, metric: MetricLike | None, level: float
+    ladder: xr.Dataset,
+    scores: xr.DataArray,
+    metric: MetricLike | None,
+    level: float,
+    interval: str = "folds",
 ) -> xr.Dataset:
-    """Over arm: chance, above_chance and share_constant. `scores` are the ladder's for `metric`."""
+    """Over arm: chance, above_chance and share_constant. `scores` are the ladder's for `metric`.
 
-    def above(values: xr.DataArray, cells: xr.DataArray | float) -> xr.DataArray:
+    The test is the jackknife's if that is the `interval`, and otherwise that of "folds".
+    """
+
+    def above(
+        values: xr.DataArray, cells: xr.DataArray | float, by: MetricLike | None
+    ) -> xr.DataArray:
+        if interval == "jackknife":
+            return _above_by_jackknife(ladder, values, by, 1 - level)
         gain = (values - cells) * (1 if values.attrs["greater_is_better"] else -1)
         return apply_kernel(
             _above,
@@ -92,11 +132,11 @@ def skill_table(
         )
 
     cells = _chance_cells(ladder, scores, metric)
-    tests = [] if cells is None else [above(scores, cells)]
+    tests = [] if cells is None else [above(scores, cells, metric)]
     # Units of a group act like fewer units, which lifts a random ranking above what the counts
     # predict. AUC stays at a half.
     if (cells is None or _known_as(scores) in chance.BY_COUNTS) and can_check_with_auc(ladder):
-        tests.append(above(scores_of(ladder, "roc_auc"), 0.5))
+        tests.append(above(scores_of(ladder, "roc_auc"), 0.5, "roc_auc"))
     by_arm = (scores * 0 + (np.nan if cells is None else cells)).mean("fold").mean("variable")
     return xr.Dataset(
         {

@@ -4,15 +4,17 @@ import numpy as np
 import xarray as xr
 
 from .._base.align import apply_kernel
-from .._base.errors import check_level
+from .._base.errors import check_choice, check_level
 from .._base.types import Labels, LadderLike
 from .._kernels import paired
 from .._ladder.checks import as_ladder, warn_of_failed_fits
 from .._ladder.design import held_out_share
 from .._ladder.schema import CELL
 from .._scoring.metrics import MetricLike
+from . import jackknife
 from .inputs import arm_pairs, only_these, pair_coords, scores_of, warn_if_misleading
-from .intervals import t_interval
+from .intervals import t_interval, usual_interval
+from .stability import with_tss_warning
 
 
 def variable_contrast(
@@ -22,8 +24,9 @@ def variable_contrast(
     *,
     metric: MetricLike | None = None,
     level: float = 0.95,
+    interval: str | None = None,
 ) -> xr.Dataset:
-    """The difference a - b for each variable, with its "folds" interval.
+    """The difference a - b for each variable, with an interval about new units.
 
     Parameters
     ----------
@@ -35,6 +38,9 @@ def variable_contrast(
         By default the ladder's primary metric.
     level
         The confidence level of each interval; the false-discovery rate is held at 1 - level.
+    interval
+        ``"jackknife"`` or ``"folds"``. By default the first if the ladder was fitted for it and it
+        serves the metric and these arms.
 
     Returns
     -------
@@ -46,7 +52,7 @@ def variable_contrast(
     Raises
     ------
     InputError
-        If an arm or the metric is not in the ladder.
+        If an arm or the metric is not in the ladder, or the jackknife cannot be had for them.
 
     See Also
     --------
@@ -68,6 +74,8 @@ def variable_contrast(
     coords = pair_coords(ladder, first, second)
     ladder, first, second = only_these(ladder, first, second)
     scores, dims = scores_of(ladder, metric), ["contrast", "variable"]
+    interval = usual_interval(ladder, metric) if interval is None else interval
+    check_choice("interval", interval, ("jackknife", "folds"))
     warn_of_failed_fits(ladder)
     warn_if_misleading(ladder, scores)
     difference, se, df, tolerance, n_cell = apply_kernel(
@@ -79,13 +87,18 @@ def variable_contrast(
         b=second,
         held_out=held_out_share(ladder),
     )
-    columns = {"difference": difference, **t_interval(difference, se, df, tolerance, level, True)}
+    center = difference
+    if interval == "jackknife":
+        center, se, df = jackknife.estimate(ladder, metric, first, second, difference, True)
+    se = with_tss_warning(se, ladder, scores)
+    columns = {"difference": difference, **t_interval(center, se, df, tolerance, level, True)}
     p = columns["p_value"] = columns.pop("interval_p")
     adjusted = apply_kernel(_false_discovery, [(p, ["variable"])], [(float, ["variable"])])
     columns |= {"p_adjusted": adjusted, "significant": adjusted <= 1 - level, "n_cell": n_cell}
     if "n_presence" in ladder:
         columns["n_presence"] = ladder["n_presence"].sum("fold")
     attrs = {"level": level, "greater_is_better": scores.attrs["greater_is_better"]}
+    attrs["interval"] = interval
     result = xr.Dataset(columns, attrs=attrs).assign_coords(**coords, metric=scores.name)
     return result.transpose(*dims, ...)
 

@@ -13,15 +13,16 @@ from .._ladder.fineness import fineness_of
 from .._scoring.metrics import MetricLike
 from .contrast import contrast_table
 from .inputs import arm_positions, scores_of
-from .intervals import half_width
+from .intervals import half_width, usual_interval
 from .skill import skill_table
+from .stability import unstable_pairs
 
 
 def compare_arms(
     ladder: LadderLike,
     *,
     metric: MetricLike | None = None,
-    interval: str = "folds",
+    interval: str | None = None,
     margin: float | None = None,
     reference: Label | None = None,
     level: float = 0.95,
@@ -35,7 +36,8 @@ def compare_arms(
     metric
         By default the ladder's primary metric.
     interval
-        ``"folds"``, ``"nested_cv"`` or ``"variables"``, as in :func:`paired_contrast`.
+        As in :func:`paired_contrast`. By default ``"jackknife"`` if the ladder was fitted for it
+        and it serves the metric and every arm, otherwise ``"folds"``.
     margin
         The largest difference that does not matter, in the metric's units. Without it no pair can
         be called equivalent.
@@ -50,7 +52,8 @@ def compare_arms(
         Over ``contrast``: the columns of :func:`paired_contrast`, with ``lower`` and ``upper``
         simultaneous (Bonferroni), ``p_adjusted``, and a's ``verdict``: "better", "worse",
         "equivalent" or "inconclusive". Under TSS also ``auc_difference``, ``auc_lower``,
-        ``auc_upper``, ``auc_verdict`` and ``auc_disagrees``.
+        ``auc_upper``, ``auc_verdict`` and ``auc_disagrees``. Under ``"folds"`` also ``unstable``,
+        true if either arm is constant in a tenth of its cells, where that interval is too narrow.
 
         Over ``arm``: its level as ``score``; ``in_best_set``, true unless it is shown worse than
         some other arm; and ``within_margin``, true if it is shown within the margin of every other.
@@ -93,6 +96,7 @@ def compare_arms(
         a, b = np.where(a == position, b, a), np.where(a == position, a, b)
         shown = np.flatnonzero(b == position)
     scores = scores_of(ladder, metric)
+    interval = usual_interval(ladder, metric) if interval is None else interval
     table = contrast_table(ladder, a, b, interval, metric, level)
     options: dict[str, Any] = {
         "sign": 1 if scores.attrs["greater_is_better"] else -1,
@@ -119,7 +123,9 @@ def compare_arms(
     )
     names = "in_best_set", "within_margin", "best", "coarsest_adequate"
     result = result.assign({"score": by_arm, **dict(zip(names, ranking, strict=True))})
-    result = result.assign(skill_table(ladder, scores, metric, level))
+    result = result.assign(skill_table(ladder, scores, metric, level, interval))
+    if interval == "folds":
+        result["unstable"] = unstable_pairs(result["share_constant"], a[shown], b[shown])
     return result.assign_attrs({} if margin is None else {"margin": margin})
 
 

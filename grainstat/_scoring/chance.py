@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from .cells import cell_scores
+from .cells import cell_scores, single_folds
 from .metrics import Metric
 
 # Whatever the cell holds.
@@ -49,13 +49,18 @@ def by_counts(present: np.ndarray, absent: np.ndarray, *, name: str) -> np.ndarr
     return np.array(values)[which].reshape(present.shape)
 
 
+def training_means(y: np.ndarray, fold: np.ndarray, left_out: np.ndarray) -> np.ndarray:
+    """(..., slot, unit): the mean outside the folds `left_out` (fold, slot, fold)."""
+    in_fold = [y[..., fold == k] for k in range(fold.max() + 1)]
+    total = np.stack([np.nansum(part, axis=-1) for part in in_fold], axis=-1)
+    count = np.stack([(~np.isnan(part)).sum(axis=-1) for part in in_fold], axis=-1)
+    total, count = (np.tensordot(sums, ~left_out, axes=(-1, -1)) for sums in (total, count))
+    return np.swapaxes(total / np.maximum(count, 1), -1, -2)[..., fold]
+
+
 def by_training_mean(
     y: np.ndarray, *, metric: Metric, fold: np.ndarray, presence: bool
 ) -> np.ndarray:
     """(..., fold): the score of predicting each fold at the mean of the others."""
-    in_fold = [y[..., fold == k] for k in range(fold.max() + 1)]
-    total = np.stack([np.nansum(part, axis=-1) for part in in_fold], axis=-1)
-    count = np.stack([(~np.isnan(part)).sum(axis=-1) for part in in_fold], axis=-1)
-    others = np.maximum(count.sum(axis=-1, keepdims=True) - count, 1)
-    means = (total.sum(axis=-1, keepdims=True) - total) / others
-    return cell_scores(y, means[..., fold], metric=metric, fold=fold, presence=presence)
+    means = training_means(y, fold, single_folds(fold))[..., 0, :]
+    return cell_scores(y, means, metric=metric, fold=fold, presence=presence)

@@ -59,7 +59,8 @@ def grain_ladder(
     metrics
         Names, functions of (y, p), or results of :func:`metric`. The first is the primary one.
     interval
-        ``"nested_cv"`` also makes the fits that this interval needs. The others need none.
+        ``"jackknife"`` and ``"nested_cv"`` also make the fits that they need, which are the same,
+        and become the ladder's own interval. The others need none.
     repeats, width
         For nested cross-validation: the number of fold maps, and how the width is estimated:
         ``"pooled"`` or ``"bates"`` (55 fits at ten folds), or ``"corrected"`` (175).

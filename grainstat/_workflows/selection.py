@@ -65,7 +65,8 @@ def select_grain(
     compare
         A ladder on the same units, observations and folds, to contrast the selection with.
     interval
-        The interval of that contrast. ``"nested_cv"`` repeats the selection in every nested fit.
+        The interval of that contrast. ``"jackknife"`` and ``"nested_cv"`` repeat the selection in
+        every nested fit.
 
     Returns
     -------
@@ -139,7 +140,7 @@ def _check_comparable(compare: xr.Dataset, study: Study) -> None:
         and np.array_equal(compare["nested_fold"], empty["nested_fold"])
     ):
         raise InputError(
-            "For interval='nested_cv', fit the compare= ladder with interval='nested_cv' and the "
+            "For interval='jackknife' or 'nested_cv', fit the compare= ladder with either, and the "
             "same repeats, width and seed."
         )
     _joined(empty, compare.isel(arm=slice(0, 0)))

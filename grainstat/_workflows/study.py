@@ -17,6 +17,7 @@ from .._engine.crossval import CrossValidation, leave_out_folds
 from .._engine.jobs import check_splits
 from .._engine.plan import Results, check_fits
 from .._inference.intervals import INTERVALS
+from .._inference.jackknife import refusal
 from .._kernels import slots
 from .._kernels.folding import deal
 from .._ladder.cautions import warn_of_misleading_metrics
@@ -88,10 +89,14 @@ def make_study(
         raise InputError(
             Option("repeats"),
             " applies to nested cross-validation. Add ",
+            Option("interval", "jackknife"),
+            " or ",
             Option("interval", "nested_cv"),
             ".",
         )
     response, scorers = as_response(y), as_metrics(metrics)
+    if interval == "jackknife" and scorers[0].by_unit is None:
+        raise refusal(scorers[0].name)
     arms = make_arms(x, response, learners, covariates)
     presence = response_kind(
         response, [m.presence for m in scorers] + [a.learner.presence for a in arms]
@@ -102,7 +107,9 @@ def make_study(
     if checked.n_folds <= depth:
         raise InputError(
             "Nested cross-validation with ",
-            Option("width", width),
+            Option("interval", interval)
+            if (interval, depth) == ("jackknife", 2)
+            else Option("width", width),
             f" needs at least {depth + 1} folds, and there are {checked.n_folds}. Use more folds.",
         )
     check_fits(repeats * slots.n_fits(checked.n_folds, depth))
@@ -120,6 +127,8 @@ def make_study(
     }
     if depth > 1:
         settings |= {"width": width, "repeats": int(repeats)}
+    if interval == "jackknife":  # the default for questions; the fits are those of "nested_cv"
+        settings["interval"] = interval
     study = Study(response, checked, plan, settings)
     described = {arm.info.label: arm.settings for arm in arms}
     # Making it also refuses a metric's name now, not after fitting.

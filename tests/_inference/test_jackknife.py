@@ -1,0 +1,281 @@
+import warnings
+
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import MeanDifference, fit, refuse_to_compute, small_study
+from scipy import stats
+from scipy.special import expit, logit
+
+import grainstat as gs
+from grainstat._inference.intervals import best_interval
+
+PAIR = "fine|m", "coarse|m"
+K = 4
+LOSSES = {
+    "brier": lambda y, p: (y - p) ** 2,
+    "log_loss": lambda y, p: -np.log(np.where(y == 1, p, 1 - p)),
+    "accuracy": lambda y, p: 1.0 * ((p >= 0.5) == y),
+}
+
+
+class Rounded(MeanDifference):
+    """Its predictions tie."""
+
+    def predict_proba(self, x):
+        return np.clip(expit(8 * logit(super().predict_proba(x))).round(2), 0.05, 0.95)
+
+
+def awkward_study(grouped):
+    """With missing observations, and a species that some folds lack."""
+    x, y = small_study(64, 3, seed=3)
+    y = y.astype(float)
+    y.iloc[[2, 9, 30], 0] = np.nan
+    y["sp2"] = np.isin(np.arange(64), [0, 20, 41]) * 1.0
+    group = np.repeat(np.arange(64), np.tile([1, 5, 2, 3], 16))[:64] if grouped else np.arange(64)
+    return x, y, gs.fold_map(y, K, group=pd.Series(group, y.index))
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["units", "groups"])
+def study(request):
+    x, y, folds = awkward_study(request.param)
+    return x, y, folds, fit(x, y, {"m": Rounded()}, folds, interval="jackknife")
+
+
+@pytest.fixture(scope="module")
+def ladder():
+    return fit(*small_study(), interval="jackknife")
+
+
+def unit_scores(x, y, fold, k, without, metric):
+    """{unit: score} in fold k from a new fit, or None if the cell is undefined. No x: the mean."""
+    training = ~np.isin(fold, without) & ~np.isnan(y)
+    units = np.flatnonzero((fold == k) & ~np.isnan(y))
+    if len(set(y[units])) < 2 or len(set(y[training])) < 2:
+        return None
+    p = np.full(len(y), y[training].mean())
+    if x is not None:
+        p = Rounded().fit(x[training], y[training]).predict_proba(x)[:, 1]
+    if metric in LOSSES:
+        return {i: LOSSES[metric](y[i], p[i]) for i in units}
+    if metric == "tss":
+        p = 1.0 * (p >= 0.4)
+    right = {
+        i: np.mean([np.sign((p[i] - p[j]) * (y[i] - y[j])) for j in units if y[j] != y[i]])
+        for i in units
+    }
+    return right if metric == "tss" else {i: (1 + value) / 2 for i, value in right.items()}
+
+
+def brute_force(arms, y, fold, group, metric):
+    """The manual's definition, by loops and refits: the level, its error and degrees of freedom."""
+    pairs, groups = metric not in LOSSES, np.unique(group)
+
+    def scores(v, k, without):
+        by_arm = [unit_scores(x, v, fold, k, without, metric) for x in arms]
+        return by_arm[0] and {i: by_arm[0][i] - sum(s[i] for s in by_arm[1:]) for i in by_arm[0]}
+
+    def cell(v, units):
+        return np.mean([s for i, s in units.items() if not pairs or v[i] == 1])
+
+    levels, u, tested, trained = [], dict.fromkeys(groups, 0.0), np.zeros(K), np.zeros(K)
+    for v in y.T:
+        cells = {k: units for k in range(K) if (units := scores(v, k, [k]))}
+        levels.append(np.mean([cell(v, units) for units in cells.values()]))
+        weight = 1 / len(cells) / y.shape[1]
+        for k, units in cells.items():
+            tested[k] += K * weight * (cell(v, units) - levels[-1])
+            for j in set(range(K)) - {k}:
+                if fewer := scores(v, k, [k, j]):
+                    trained[j] += K / (K - 1) * weight * (cell(v, units) - cell(v, fewer))
+            strata = [[i for i in units if v[i] == c] for c in (0, 1)] if pairs else [list(units)]
+            for stratum in strata:
+                for g in groups:
+                    own = [units[i] - levels[-1] for i in stratum if group[i] == g]
+                    leverage = min(len(own) / len(stratum) / len(cells), 0.5)
+                    u[g] += weight * sum(own) / len(stratum) / np.sqrt(1 - leverage)
+    u = np.array(list(u.values()))
+    df = min(3 * (u**2).sum() ** 2 / (u**4).sum(), len(groups) - 1)
+    units = (u**2).sum() * (len(groups) / (len(groups) + 2 * K) if pairs else 1)
+    refitting = (K - 1) * trained.var()
+    if not (pairs and len(arms) == 2):
+        refitting += max(2 * np.cov(tested, trained, ddof=0)[0, 1], 0)
+    total = units + refitting
+    return np.mean(levels), np.sqrt(total), total**2 / (units**2 / df + refitting**2 / (K - 1))
+
+
+def expected(study, arms, metric, species=slice(None), fold=None):
+    x, y, folds, _ = study
+    features = [x[arm].to_numpy() if arm else None for arm in arms]
+    fold = folds.values - 1 if fold is None else fold
+    return brute_force(features, y.to_numpy()[:, species], fold, folds["group"].values, metric)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "tss", *LOSSES])
+def test_a_contrast_equals_a_computation_by_loops_and_refits(study, name):
+    metric = gs.metric("tss", threshold=0.4) if name == "tss" else name
+    level, se, df = expected(study, ["fine", "coarse"], name)
+    row = gs.paired_contrast(study[3], *PAIR, "jackknife", metric=metric, level=0.9).squeeze()
+    np.testing.assert_allclose([row["lower"], row["upper"]], stats.t.interval(0.9, df, level, se))
+    np.testing.assert_allclose(row["interval_p"], 2 * stats.t.sf(abs(level) / se, df))
+
+
+def test_a_single_auc_is_read_on_the_logit_scale_and_a_loss_is_not(study):
+    level, se, df = expected(study, ["fine"], "roc_auc")
+    rows = gs.nested_cv(study[3], PAIR[0], metric=["roc_auc", "brier"]).squeeze("arm")
+    bounds = np.transpose([rows["lower"], rows["upper"]])
+    on_logit = stats.t.interval(0.95, df, logit(level), se / level / (1 - level))
+    np.testing.assert_allclose(bounds[0], expit(on_logit))
+    level, se, df = expected(study, ["fine"], "brier")
+    np.testing.assert_allclose(bounds[1], stats.t.interval(0.95, df, level, se))
+
+
+def test_each_species_equals_a_computation_by_loops_and_refits(study):
+    rows = gs.variable_contrast(study[3], *PAIR).squeeze("contrast")
+    for v in range(3):
+        level, se, df = expected(study, ["fine", "coarse"], "roc_auc", [v])
+        bounds = rows["lower"][v], rows["upper"][v]
+        np.testing.assert_allclose(bounds, stats.t.interval(0.95, df, level, se))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "brier"])
+def test_an_arm_beats_chance_from_the_level_at_which_its_own_test_does(study, metric):
+    def p_value(arm):
+        level, se, df = expected(study, [arm] + [None] * (metric == "brier"), metric, [0, 1])
+        z = -level / se if metric == "brier" else logit(level) * level * (1 - level) / se
+        return 2 * stats.t.sf(z, df)
+
+    p = p_value("fine"), p_value("coarse")
+    for factor in (0.99, 1.01):
+        result = gs.compare_arms(
+            study[3].isel(variable=[0, 1]), metric=metric, level=1 - 2 * min(p) * factor
+        )
+        assert result["above_chance"].values[np.argmin(p)] == (factor > 1)
+
+
+def test_repeats_average_the_level_and_the_variance(study):
+    x, y, folds, _ = study
+    twice = fit(x, y, {"m": Rounded()}, folds, interval="jackknife", repeats=2)
+    maps = twice["nested_fold"].sel(unit=y.index.values).values - 1
+    each = np.array([expected(study, ["fine", "coarse"], "roc_auc", fold=fold) for fold in maps])
+    row = gs.paired_contrast(twice, *PAIR, "jackknife").squeeze()
+    np.testing.assert_allclose([row["difference"], row["center"]], [each[0, 0], each[:, 0].mean()])
+    np.testing.assert_allclose(row["se"] ** 2, (each[:, 1] ** 2).mean())
+
+
+def test_sensitivity_rests_on_the_presences_alone():
+    x, y = small_study(80, 1)
+    ladder = fit(x, y, interval="jackknife")
+    absent = ladder["observed"] == 0
+    changed = ladder.assign(
+        {name: ladder[name].where(~absent, 0.9) for name in ("prediction", "nested_prediction")}
+    )
+    rows = [gs.nested_cv(one, PAIR[0], metric="sensitivity") for one in (ladder, changed)]
+    assert rows[0]["se"] > 0.02
+    xr.testing.assert_allclose(*rows)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "brier", "tss_crossfit"])
+def test_a_lazy_ladder_stays_lazy_and_gives_the_same(ladder, metric):
+    def questions(data):
+        return (
+            gs.compare_arms(data, metric=metric, margin=0.1),
+            gs.variable_contrast(data, *PAIR, metric=metric),
+            gs.nested_cv(data, list(PAIR), metric=metric),
+        )
+
+    chunked = ladder.chunk(variable=3, arm=1, unit=25).assign_coords(ladder.coords)
+    with dask.config.set(scheduler=refuse_to_compute):
+        lazy = questions(chunked.assign(nested_fold=ladder["nested_fold"]))
+    for result, eager in zip(lazy, questions(ladder), strict=True):
+        assert result["lower"].chunks
+        xr.testing.assert_allclose(result.compute(), eager)
+
+
+@pytest.mark.parametrize("width", ["pooled", "corrected"])
+def test_any_nested_ladder_is_read_but_keeps_its_own_default(ladder, width):
+    nested = fit(*small_study(), interval="nested_cv", width=width)
+    asked = gs.compare_arms(nested, interval="jackknife")
+    xr.testing.assert_allclose(asked, gs.compare_arms(ladder))
+    assert (best_interval(nested), best_interval(ladder)) == ("nested_cv", "jackknife")
+    assert gs.compare_arms(nested)["interval"] == "folds"
+    assert gs.variable_contrast(nested, *PAIR).attrs["interval"] == "folds"
+    assert gs.nested_cv(nested, PAIR[0]).attrs["width"] == width
+
+
+def test_a_store_serves_both_intervals_without_another_fit(tmp_path, monkeypatch):
+    store = tmp_path / "ladder.zarr"
+    first = fit(*small_study(), interval="nested_cv", store=store).compute()
+    monkeypatch.setattr("grainstat._engine.fitting._outcomes", refuse_to_compute)
+    again = fit(*small_study(), interval="jackknife", store=store)
+    xr.testing.assert_equal(first, again)
+    assert best_interval(again) == best_interval(gs.load(store)) == "jackknife"
+
+
+@pytest.mark.parametrize("metric", ["tss", "kappa", "average_precision", lambda y, p: p.max()])
+def test_a_metric_that_is_no_mean_over_units_is_refused_with_the_interval_to_use(ladder, metric):
+    metric = gs.metric(metric, greater_is_better=True) if callable(metric) else metric
+    with pytest.raises(gs.InputError, match="mean over units.*interval='folds'"):
+        gs.paired_contrast(ladder, *PAIR, "jackknife", metric=metric)
+    with pytest.raises(gs.InputError, match="mean over units.*interval='folds'"):
+        fit(*small_study(), interval="jackknife", metrics=metric)
+    assert gs.compare_arms(ladder, metric=metric)["interval"] == "folds"
+
+
+def test_what_the_fits_cannot_give_is_refused(ladder):
+    with pytest.raises(gs.InputError, match="leave out two folds"):
+        gs.paired_contrast(fit(*small_study()), *PAIR, "jackknife")
+    with pytest.raises(gs.InputError, match="width"):
+        gs.paired_contrast(ladder, *PAIR, "jackknife", width="bates")
+    with pytest.raises(gs.InputError, match="not those of its predictions"):
+        gs.compare_arms(ladder.assign(roc_auc=ladder["roc_auc"].where(ladder["fold"] > 1)))
+
+
+def test_a_stack_has_the_jackknife_only_from_deeper_fits(ladder):
+    shallow = gs.ensemble(ladder)
+    assert gs.compare_arms(shallow.isel(arm=[1, 2]))["interval"] == "folds"
+    with pytest.raises(gs.InputError, match="stack.*interval='folds'"):
+        gs.compare_arms(shallow, interval="jackknife")
+    deep = gs.ensemble(fit(*small_study(), interval="jackknife", width="corrected"))
+    for result in map(gs.compare_arms, (deep, gs.ensemble(ladder, method="mean"))):
+        assert (result["interval"] == "jackknife").all() and (result["se"] > 0).all()
+
+
+def test_a_selection_from_one_candidate_has_that_arms_interval(ladder):
+    x, y = small_study()
+    result = gs.select_grain(
+        {"fine": x["fine"]},
+        y,
+        {"m": MeanDifference()},
+        gs.fold_map(y, 4),
+        n_inner=2,
+        compare=ladder.sel(arm=[PAIR[1]]),
+        interval="jackknife",
+        verbose=False,
+    )
+    row = gs.paired_contrast(ladder, *PAIR, "jackknife")
+    np.testing.assert_allclose(result["contrast"]["lower"].values, row["lower"].values)
+
+
+def test_identical_arms_have_no_interval_and_perfect_ones_beat_chance():
+    y = small_study(40, 1)[1]
+    perfect = fit({"a": y * 1.0, "b": y * 2.0}, y, interval="jackknife")
+    with pytest.warns(gs.GrainstatWarning, match="undefined"):
+        result = gs.compare_arms(perfect)
+    assert result["interval_p"].isnull().all() and result["above_chance"].all()
+
+
+@pytest.mark.parametrize("metrics", [("tss", "roc_auc"), ("tss",)])
+def test_tss_warns_and_folds_is_flagged_only_where_an_arm_is_often_constant(metrics):
+    x, y = small_study()
+    with pytest.warns(gs.GrainstatWarning, match="Many fits predict"):
+        ladder = fit(x | {"flat": x["coarse"] * 0}, y, metrics=metrics)
+    with pytest.warns(gs.GrainstatWarning, match=r"as in 'flat\|m'.*tss_crossfit") as caught:
+        result = gs.compare_arms(ladder)
+    assert len(caught) == 1
+    assert result["unstable"].values.tolist() == (result["b"] == "flat|m").values.tolist()
+    with warnings.catch_warnings(action="error"):
+        gs.paired_contrast(ladder, *PAIR, "folds")
+        gs.compare_arms(ladder, metric="tss_crossfit")
