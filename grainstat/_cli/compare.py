@@ -48,7 +48,7 @@ csv_option = click.option("--csv", type=FILE, help="Write the full table to this
 @click.option(
     "--interval",
     type=click.Choice(list(INTERVALS)),
-    help="By default nested_cv if it was run, or folds.",
+    help="By default jackknife or nested_cv if it was run, or folds.",
 )
 @margin_option
 @level_option
@@ -81,7 +81,7 @@ def compare(ladder_or_scores: str, arms: tuple[str, ...], **options: Any) -> Non
         ladder = ladder.isel(arm=arm_positions(ladder, arms))
     metric = metric_name(ladder, options["metric"])
     ladder = ladder.assign({metric: scores_of(ladder, metric).compute()})
-    interval = options["interval"] or best_interval(ladder)
+    interval = options["interval"] or best_interval(ladder, metric)
     comparison = compare_arms(
         ladder, metric=metric, interval=interval, margin=options["margin"], level=options["level"]
     ).compute()

@@ -173,9 +173,9 @@ _FITTING = [
         "--interval",
         type=Choice([name for name, kind in INTERVALS.items() if kind.about_new_units]),
         default="folds",
-        help="What verdicts rest on.",
+        help="What verdicts rest on. jackknife holds best, and makes more fits.",
     ),
-    option("--repeats", type=IntRange(1), default=1, help="Fold maps, for nested_cv."),
+    option("--repeats", type=IntRange(1), default=1, help="Fold maps, for jackknife or nested_cv."),
     option("--width", type=Choice(list(DEPTHS)), default=DEFAULT_WIDTH, help="For nested_cv."),
     option(
         "--select", type=Choice(RULES), help="Add a model that chooses its grain inside the folds."

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._base.errors import InputError
+from .._base.errors import InputError, check_choice
 from .._base.types import LadderLike
 from .._inference.inputs import metric_name, scores_of
+from .._inference.intervals import usual_interval
 from .._inference.levels import levels
 from .._inference.skill import skill_table
 from .._inference.variables import variable_contrast
@@ -36,9 +37,10 @@ def plot_scores(
     *,
     metric: MetricLike | None = None,
     level: float = 0.95,
+    interval: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Each arm's level by grain, with its "folds" interval, and the level of chance.
+    """Each arm's level by grain, with its interval, and the level of chance.
 
     Arms share their units, so overlapping intervals do not show that two arms are alike.
 
@@ -46,6 +48,8 @@ def plot_scores(
     ----------
     ladder, metric, level
         As in :func:`paired_contrast`.
+    interval
+        ``"jackknife"`` or ``"folds"``, with the default of :func:`compare_arms`.
     ax
         The matplotlib axes to draw on. By default a new figure's.
 
@@ -72,11 +76,15 @@ def plot_scores(
     ['week', 'month']
     """
     ladder = as_ladder(ladder)
-    table = levels(ladder, metric, level)
+    interval = usual_interval(ladder, metric) if interval is None else interval
+    check_choice("interval", interval, ("jackknife", "folds"))
+    table = levels(ladder, metric, level, interval)
     chance = float(skill_table(ladder, scores_of(ladder, metric), metric, level)["chance"].mean())
     dashed: dict[str, Any] = {"color": GREY, "ls": "--", "lw": 1}
     label = f"{plain(metric_title(metric_name(ladder, metric)))} ({100 * level:g}% interval)"
-    table["half"], table["fineness"] = table["upper"] - table["level"], fineness_of(ladder)
+    bar = ["below", "above"]
+    table[bar] = table[["lower", "upper"]].sub(table["level"], axis=0).abs()
+    table["fineness"] = fineness_of(ladder)
     for name in ("grain", "learner"):
         table[name] = ladder[name].values if name in ladder.coords else ""
     grains = (
@@ -91,7 +99,9 @@ def plot_scores(
         or len(learners) > len(SERIES)
     ):
         ax = new_axes(ax, 1.5 + 0.25 * len(table))
-        ax.errorbar(table["level"], range(len(table)), xerr=table["half"], fmt="o", color=BLUE)
+        ax.errorbar(
+            table["level"], range(len(table)), xerr=table[bar].values.T, fmt="o", color=BLUE
+        )
         label_rows(ax, map(plain, table.index))
         ax.set_xlabel(label)
         if not np.isnan(chance):
@@ -103,7 +113,7 @@ def plot_scores(
         dodged = rows["x"] + 0.08 * (i - (len(learners) - 1) / 2)
         colour, marker = SERIES[i]
         handles[plain(learner)] = ax.errorbar(
-            dodged, rows["level"], rows["half"], color=colour, marker=marker, lw=1.2
+            dodged, rows["level"], rows[bar].values.T, color=colour, marker=marker, lw=1.2
         )
     if not np.isnan(chance):
         handles["chance"] = ax.axhline(chance, **dashed)
@@ -258,13 +268,14 @@ def plot_variables(
     b: str,
     *,
     metric: MetricLike | None = None,
+    interval: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Each species' difference a - b against its prevalence.
 
     Parameters
     ----------
-    ladder, a, b, metric
+    ladder, a, b, metric, interval
         As in :func:`variable_contrast`, for one pair. The ladder must hold its presence counts.
     ax
         The matplotlib axes to draw on. By default a new figure's.
@@ -292,7 +303,8 @@ def plot_variables(
         raise InputError(
             "Prevalence is not known from scores alone. Pass a ladder with predictions."
         )
-    table = variable_contrast(ladder, a, b, metric=metric).isel(contrast=0).compute().to_dataframe()
+    each = variable_contrast(ladder, a, b, metric=metric, interval=interval)
+    table = each.isel(contrast=0).compute().to_dataframe()
     table["prevalence"] = (
         table["n_presence"] / (ladder["n_presence"] + ladder["n_absence"]).sum("fold").values
     )

@@ -95,7 +95,11 @@ def _other_features(arms: list[Settings]) -> list[str]:
 
 
 def methods(
-    ladder: xr.Dataset, metric: str, comparison: xr.Dataset | None, tested: bool
+    ladder: xr.Dataset,
+    metric: str,
+    comparison: xr.Dataset | None,
+    tested: bool,
+    interval: str = "folds",
 ) -> tuple[str, list[str]]:
     """The paragraph, and its references."""
     settings, sizes, (sentences, works) = settings_of(ladder), ladder.sizes, _fitting(ladder)
@@ -106,9 +110,14 @@ def methods(
         "folds and then over species."
     )
     if tested:
+        test = "Student's t across folds, with the variance correction of Nadeau and Bengio (2003)"
+        if interval == "jackknife":
+            test = "the jackknife interval described next"
+            if comparison is None:
+                test = INTERVALS[interval].method.format(repeats=sizes["repeat"])
         sentences.append(
-            "Each model was tested against chance by Student's t across folds, with the variance "
-            "correction of Nadeau and Bengio (2003), allowing for the number of models (Holm 1979)."
+            f"Each model was tested against chance by {test}, allowing for the number of models "
+            "(Holm 1979)."
         )
     if comparison is not None:
         how = INTERVALS[comparison["interval"].values[0]].method.format(

@@ -59,7 +59,8 @@ def report(
     metric, margin, level
         As in :func:`compare_arms`.
     interval
-        By default ``"nested_cv"`` if the ladder holds it, otherwise ``"folds"``.
+        By default the one that the ladder was fitted for, ``"jackknife"`` or ``"nested_cv"``, if
+        its arms and the metric allow it. Otherwise ``"folds"``.
     x
         The :func:`grain_matrix` result, to show logger coverage.
     notes
@@ -87,14 +88,14 @@ def report(
     """
     ladder, comparison = as_ladder(ladder), None
     if ladder.sizes.get("arm", 0) > 1:
-        interval = interval or best_interval(ladder)
+        interval = interval or best_interval(ladder, metric)
         comparison = compare_arms(
             ladder, metric=metric, interval=interval, margin=margin, level=level
         ).compute()
     if (lon is None) != (lat is None):
         raise InputError("The map of the folds needs both lon and lat.")
     places = None if lon is None or lat is None else (lon, lat)
-    return write_page(ladder, comparison, path, metric, level, x, notes, places)
+    return write_page(ladder, comparison, path, metric, level, x, notes, places, interval)
 
 
 def species_csv(page: PathOrURL) -> Path:
@@ -110,16 +111,20 @@ def write_page(
     x: FeatureSets | None,
     notes: Sequence[str],
     places: tuple[PerUnit, PerUnit] | None = None,
+    interval: str | None = None,
 ) -> Path:
     scores, records = scores_of(ladder, metric).compute(), binned_records(x)
     name = str(scores.name)
     ladder = ladder.assign({name: scores})
-    summary = arm_summary(ladder, comparison, name, level)
+    summary = arm_summary(ladder, comparison, metric, level, interval)
+    # The jackknife reads the predictions, and so needs the metric itself.
+    by_jackknife = summary.attrs["interval"] == "jackknife"
+    interval, metric = ("jackknife", metric) if by_jackknife else ("folds", name)
     constant = constant_cells(ladder, scores).compute() if "prediction" in ladder else None
     caution = [] if constant is None else caution_of_constant(ladder, scores, constant)
     species = species_table(ladder, scores, constant)
-    paragraph, references = methods(ladder, name, comparison, summary.attrs["tested"])
-    drawn = _score_figures(ladder, summary, name, level)
+    paragraph, references = methods(ladder, name, comparison, summary.attrs["tested"], interval)
+    drawn = _score_figures(ladder, summary, metric, level, interval)
     if has_gaps(records):  # otherwise it is one block of colour
         drawn["coverage"] = png(plot_coverage, xr.DataTree.from_dict(records))
     if places is not None and "unit_fold" in ladder.coords:
@@ -149,9 +154,11 @@ def write_page(
 
 
 def _score_figures(
-    ladder: xr.Dataset, summary: xr.Dataset, metric: str, level: float
+    ladder: xr.Dataset, summary: xr.Dataset, metric: MetricLike | None, level: float, interval: str
 ) -> dict[str, str]:
-    drawn = {"scores": png(figures.plot_scores, ladder, metric=metric, level=level)}
+    drawn = {
+        "scores": png(figures.plot_scores, ladder, metric=metric, level=level, interval=interval)
+    }
     if "contrast" not in summary.dims:
         return drawn
     drawn["contrasts"] = png(figures.plot_contrasts, summary)
@@ -164,7 +171,9 @@ def _score_figures(
         ranked = by_arm.sort_values(ascending=not summary.attrs["greater_is_better"])
         # The comparison has given these warnings already.
         with warnings.catch_warnings(action="ignore", category=GrainstatWarning):
-            drawn["species"] = png(figures.plot_variables, ladder, *ranked.index[:2], metric=metric)
+            drawn["species"] = png(
+                figures.plot_variables, ladder, *ranked.index[:2], metric=metric, interval=interval
+            )
     return drawn
 
 

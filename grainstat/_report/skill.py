@@ -3,6 +3,7 @@
 import xarray as xr
 
 from .._inference.inputs import scores_of
+from .._inference.intervals import usual_interval
 from .._inference.skill import can_check_with_auc, skill_table
 from .._scoring.metrics import MetricLike
 from .words import listed, metric_title
@@ -15,19 +16,26 @@ def arm_summary(
     comparison: xr.Dataset | None,
     metric: MetricLike | None = None,
     level: float = 0.95,
+    interval: str | None = None,
 ) -> xr.Dataset:
     """The comparison, or as much of one as a single arm has.
 
-    Its attribute `tested` says whether anything could be held against chance.
+    Its attribute `tested` says whether anything could be held against chance. `interval` is for
+    a single arm, as a comparison has its own.
     """
-    if comparison is None:
+    if comparison is not None:
+        interval = comparison["interval"].values[0]
+    else:
+        interval = interval or usual_interval(ladder, metric)
         scores = scores_of(ladder, metric)
-        comparison = skill_table(ladder, scores, metric, level).assign(
+        comparison = skill_table(ladder, scores, metric, level, interval).assign(
             score=scores.mean("fold").mean("variable"), best=ladder["arm"].item()
         )
         comparison = comparison.assign_coords(metric=scores.name).compute()
     tested = bool(comparison["chance"].notnull().any()) or can_check_with_auc(ladder)
-    return comparison.assign_attrs(tested=tested)
+    return comparison.assign_attrs(
+        tested=tested, interval=interval, n_units=ladder.sizes.get("unit")
+    )
 
 
 def may_win(summary: xr.Dataset, arm: str) -> bool:
