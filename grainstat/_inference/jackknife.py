@@ -190,7 +190,8 @@ def estimate(
     """Over "contrast", for the arms `a` less `b`. `stored` is the same level from the scores."""
     ladder, scorer = _checked(ladder, metric)
     assert scorer.by_unit is not None
-    rows, b = [], np.broadcast_to(b, a.shape)
+    rows: list[list[xr.DataArray]] = []
+    b = np.broadcast_to(b, a.shape)
     for terms, second in zip(_terms(ladder, scorer, a, b), b, strict=True):
         if not by_variable:
             count = terms[0].count("variable")
@@ -202,8 +203,8 @@ def estimate(
             of_pairs=scorer.by_unit.of_pairs,
             contrast=second != ALONE,
         )
-        rows.append((*columns, terms[0].isel(repeat=0)))
-    center, se, df, first = (xr.concat(column, "contrast") for column in zip(*rows, strict=True))
+        rows.append([*columns, terms[0].isel(repeat=0)])
+    center, se, df, first = (xr.concat([row[i] for row in rows], "contrast") for i in range(4))
     if stored is not None and ladder["repeat"].values[0] == 1:  # the scores are from that repeat
         inputs = [(array, ()) for array in (center, first, stored)]
         center = apply_kernel(if_scores_agree, inputs, [(float, ())])

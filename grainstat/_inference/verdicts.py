@@ -13,7 +13,7 @@ from .._ladder.fineness import fineness_of
 from .._scoring.metrics import MetricLike
 from .contrast import contrast_table
 from .inputs import arm_positions, scores_of
-from .intervals import half_width, usual_interval
+from .intervals import half_width
 from .skill import skill_table
 from .stability import unstable_pairs
 
@@ -22,7 +22,7 @@ def compare_arms(
     ladder: LadderLike,
     *,
     metric: MetricLike | None = None,
-    interval: str | None = None,
+    interval: str = "folds",
     margin: float | None = None,
     reference: Label | None = None,
     level: float = 0.95,
@@ -36,8 +36,8 @@ def compare_arms(
     metric
         By default the ladder's primary metric.
     interval
-        As in :func:`paired_contrast`. By default ``"jackknife"`` if the ladder was fitted for it
-        and it serves the metric and every arm, otherwise ``"folds"``.
+        As in :func:`paired_contrast`. Name ``"jackknife"`` where the ladder has nested fits: it
+        holds its coverage best, and is then also the test against chance.
     margin
         The largest difference that does not matter, in the metric's units. Without it no pair can
         be called equivalent.
@@ -96,7 +96,6 @@ def compare_arms(
         a, b = np.where(a == position, b, a), np.where(a == position, a, b)
         shown = np.flatnonzero(b == position)
     scores = scores_of(ladder, metric)
-    interval = usual_interval(ladder, metric) if interval is None else interval
     table = contrast_table(ladder, a, b, interval, metric, level)
     options: dict[str, Any] = {
         "sign": 1 if scores.attrs["greater_is_better"] else -1,

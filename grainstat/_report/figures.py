@@ -49,7 +49,7 @@ def plot_scores(
     ladder, metric, level
         As in :func:`paired_contrast`.
     interval
-        ``"jackknife"`` or ``"folds"``, with the default of :func:`compare_arms`.
+        ``"jackknife"`` or ``"folds"``, with the default of :func:`variable_contrast`.
     ax
         The matplotlib axes to draw on. By default a new figure's.
 

@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import dask
 import numpy as np
@@ -14,6 +15,7 @@ from grainstat._inference.intervals import best_interval
 
 PAIR = "fine|m", "coarse|m"
 K = 4
+verdicts = partial(gs.compare_arms, interval="jackknife")
 LOSSES = {
     "brier": lambda y, p: (y - p) ** 2,
     "log_loss": lambda y, p: -np.log(np.where(y == 1, p, 1 - p)),
@@ -149,7 +151,7 @@ def test_an_arm_beats_chance_from_the_level_at_which_its_own_test_does(study, me
 
     p = p_value("fine"), p_value("coarse")
     for factor in (0.99, 1.01):
-        result = gs.compare_arms(
+        result = verdicts(
             study[3].isel(variable=[0, 1]), metric=metric, level=1 - 2 * min(p) * factor
         )
         assert result["above_chance"].values[np.argmin(p)] == (factor > 1)
@@ -181,7 +183,7 @@ def test_sensitivity_rests_on_the_presences_alone():
 def test_a_lazy_ladder_stays_lazy_and_gives_the_same(ladder, metric):
     def questions(data):
         return (
-            gs.compare_arms(data, metric=metric, margin=0.1),
+            verdicts(data, metric=metric, margin=0.1),
             gs.variable_contrast(data, *PAIR, metric=metric),
             gs.nested_cv(data, list(PAIR), metric=metric),
         )
@@ -197,8 +199,7 @@ def test_a_lazy_ladder_stays_lazy_and_gives_the_same(ladder, metric):
 @pytest.mark.parametrize("width", ["pooled", "corrected"])
 def test_any_nested_ladder_is_read_but_keeps_its_own_default(ladder, width):
     nested = fit(*small_study(), interval="nested_cv", width=width)
-    asked = gs.compare_arms(nested, interval="jackknife")
-    xr.testing.assert_allclose(asked, gs.compare_arms(ladder))
+    xr.testing.assert_allclose(verdicts(nested), verdicts(ladder))
     assert (best_interval(nested), best_interval(ladder)) == ("nested_cv", "jackknife")
     assert gs.compare_arms(nested)["interval"] == "folds"
     assert gs.variable_contrast(nested, *PAIR).attrs["interval"] == "folds"
@@ -221,7 +222,7 @@ def test_a_metric_that_is_no_mean_over_units_is_refused_with_the_interval_to_use
         gs.paired_contrast(ladder, *PAIR, "jackknife", metric=metric)
     with pytest.raises(gs.InputError, match="mean over units.*interval='folds'"):
         fit(*small_study(), interval="jackknife", metrics=metric)
-    assert gs.compare_arms(ladder, metric=metric)["interval"] == "folds"
+    assert best_interval(ladder, metric) == "folds"
 
 
 def test_what_the_fits_cannot_give_is_refused(ladder):
@@ -230,16 +231,17 @@ def test_what_the_fits_cannot_give_is_refused(ladder):
     with pytest.raises(gs.InputError, match="width"):
         gs.paired_contrast(ladder, *PAIR, "jackknife", width="bates")
     with pytest.raises(gs.InputError, match="not those of its predictions"):
-        gs.compare_arms(ladder.assign(roc_auc=ladder["roc_auc"].where(ladder["fold"] > 1)))
+        verdicts(ladder.assign(roc_auc=ladder["roc_auc"].where(ladder["fold"] > 1)))
 
 
 def test_a_stack_has_the_jackknife_only_from_deeper_fits(ladder):
     shallow = gs.ensemble(ladder)
-    assert gs.compare_arms(shallow.isel(arm=[1, 2]))["interval"] == "folds"
+    assert best_interval(shallow) == "folds"
+    assert gs.compare_arms(shallow.isel(arm=[1, 2]))["se"] > 0
     with pytest.raises(gs.InputError, match="stack.*interval='folds'"):
-        gs.compare_arms(shallow, interval="jackknife")
+        verdicts(shallow)
     deep = gs.ensemble(fit(*small_study(), interval="jackknife", width="corrected"))
-    for result in map(gs.compare_arms, (deep, gs.ensemble(ladder, method="mean"))):
+    for result in map(verdicts, (deep, gs.ensemble(ladder, method="mean"))):
         assert (result["interval"] == "jackknife").all() and (result["se"] > 0).all()
 
 
@@ -263,7 +265,7 @@ def test_identical_arms_have_no_interval_and_perfect_ones_beat_chance():
     y = small_study(40, 1)[1]
     perfect = fit({"a": y * 1.0, "b": y * 2.0}, y, interval="jackknife")
     with pytest.warns(gs.GrainstatWarning, match="undefined"):
-        result = gs.compare_arms(perfect)
+        result = verdicts(perfect)
     assert result["interval_p"].isnull().all() and result["above_chance"].all()
 
 

@@ -15,8 +15,10 @@ from grainstat._report.verdict import verdict
 pytestmark = pytest.mark.filterwarnings("ignore::grainstat.GrainstatWarning")
 
 
-def said(ladder, **options):
-    return " ".join(verdict(arm_summary(ladder, gs.compare_arms(ladder, **options))))
+def said(ladder, interval="jackknife", **options):
+    return " ".join(
+        verdict(arm_summary(ladder, gs.compare_arms(ladder, interval=interval, **options)))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,7 @@ def test_a_verdict_on_often_constant_fits_says_what_to_rest_it_on(ladder):
     x, y = small_study(120)
     flat = fit({"fine": x["fine"], "flat": x["coarse"] * 0}, y, interval="jackknife")
     assert re.search(r"flat\|m are often constant.*--interval jack", said(flat, interval="folds"))
-    assert "--metric tss_crossfit" in said(flat, metric="tss")
+    assert "--metric tss_crossfit" in said(flat, "folds", metric="tss")
     assert "constant" not in said(flat) + said(ladder, interval="folds")
 
 
@@ -41,7 +43,7 @@ def test_an_inconclusive_verdict_says_how_many_units_would_decide_it():
     x, y = small_study(120)
     noisy = x["fine"] + np.random.default_rng(1).normal(0, 0.2, x["fine"].shape)
     close = fit({"fine": x["fine"], "noisy": noisy}, y, interval="jackknife")
-    row = gs.compare_arms(close).isel(contrast=0)
+    row = gs.compare_arms(close, interval="jackknife").isel(contrast=0)
     margin = (row["upper"] - row["center"] + 0.8416 * row["se"]).item() / 2
     assert "roughly 480 units like these 120" in said(close, margin=margin)
     assert "more than 1,200 units" in said(close, margin=margin / 10)
