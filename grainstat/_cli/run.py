@@ -86,6 +86,8 @@ def run(**options: Any) -> None:
 def _settings(options: Options, combine: str | None) -> dict[str, Any]:
     """A stack learns its weights from fits that leave out one fold more than the interval needs."""
     usual = ("roc_auc", "tss") if options["family"] == "binomial" else ("rmse", "mae")
+    if options["interval"] == "jackknife" and "rmse" in usual:  # which it cannot serve
+        usual = ("mae", "rmse")
     settings = {name: options[name] for name in ("interval", "repeats", "width", "seed")}
     if combine == "stack":
         nested = INTERVALS[options["interval"]].nested

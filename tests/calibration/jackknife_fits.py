@@ -87,21 +87,31 @@ def fit(design, number, truth=True):
 
 def _piece(design, start):
     """`PIECE` replicates. A ridge is quick to refit, so only its true scores are kept."""
-    path = CACHE / f"{design.name}, {design.units} units" / f"{start}.pickle"
-    if not path.exists():
-        fits = [fit(design, number) for number in range(start, start + PIECE)]
-        if design.learner == "ridge":
-            fits = [(None,) * 4 + (one.on_new_units,) for one in fits]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".part").write_bytes(pickle.dumps([tuple(one) for one in fits]))
-        path.with_suffix(".part").rename(path)
-    return [Fitted(*one) for one in pickle.loads(path.read_bytes())]
+    path, numbers = folder_of(design) / f"{start}.pickle", range(start, start + PIECE)
+    if path.exists():
+        kept = map(Fitted._make, pickle.loads(path.read_bytes()))
+        return [
+            fit(design, number, truth=False)._replace(on_new_units=one.on_new_units)
+            if one.predicted is None
+            else one
+            for number, one in zip(numbers, kept, strict=True)
+        ]
+    fits, ridge = [fit(design, number) for number in numbers], design.learner == "ridge"
+    keep(path, [(None,) * 4 + (one.on_new_units,) if ridge else tuple(one) for one in fits])
+    return fits
+
+
+def folder_of(design):
+    return CACHE / f"{design.name}, {design.units} units"
+
+
+def keep(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.with_suffix(".part").write_bytes(pickle.dumps(value))
+    path.with_suffix(".part").rename(path)
 
 
 def replicates(design):
     """Every replicate. They are kept under build/, so a study can resume."""
     for start in range(0, design.replicates, PIECE):
-        for number, kept in enumerate(_piece(design, start), start):
-            if kept.predicted is None:
-                kept = fit(design, number, truth=False)._replace(on_new_units=kept.on_new_units)
-            yield kept
+        yield from _piece(design, start)

@@ -7,7 +7,7 @@ import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
-from jackknife_fits import CACHE, draw, replicates
+from jackknife_fits import draw, folder_of, keep, replicates
 
 import grainstat as gs
 from grainstat._kernels import jackknife, paired
@@ -73,10 +73,10 @@ def metrics_of(design):
 
 def pieces_of(design):
     """Arrays over replicates, by (metric, piece)."""
-    path = CACHE / f"{design.name}, {design.units} units" / "pieces.pickle"
+    path = folder_of(design) / "pieces.pickle"
     if not path.exists():
         rows = [of_replicate(design, one, metrics_of(design)) for one in replicates(design)]
-        path.write_bytes(pickle.dumps({key: np.array([r[key] for r in rows]) for key in rows[0]}))
+        keep(path, {key: np.array([row[key] for row in rows]) for key in rows[0]})
     return pickle.loads(path.read_bytes())
 
 
