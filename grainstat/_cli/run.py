@@ -70,8 +70,14 @@ def run(**options: Any) -> None:
         if options["select"]:
             # The ladder's own warning has counted these.
             warnings.filterwarnings("ignore", "Many fits predict", GrainstatWarning)
+            # These two can change while the ladder's store still serves, and need other fits here.
+            kind = settings["metrics"][0] + "-nested" * INTERVALS[settings["interval"]].nested
             selection = select_grain(
-                *arguments, covariates=inputs.covariates, choose=options["select"], **settings
+                *arguments,
+                covariates=inputs.covariates,
+                choose=options["select"],
+                store=out / "selection-fits" / kind,
+                **settings,
             )
             save(selection, out / "selection.nc")
             counts = selection["selection"]["chosen"].to_series().value_counts()

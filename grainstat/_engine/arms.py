@@ -13,7 +13,7 @@ from .._features.covariates import with_covariates
 from .._features.table import Features
 from .._ladder.schema import ArmInfo
 from .._learners import Learners, as_learners
-from .._learners.base import Learner, Settings
+from .._learners.base import JointLearner, Learner, Settings
 from .._scoring.metrics import Metric
 
 
@@ -23,6 +23,10 @@ class Arm:
     features: Features  # one object for all arms of a grain
     learner: Learner
     settings: Settings
+
+    @property
+    def seconds_per_fit(self) -> float:
+        return self.learner.seconds_per_fit(self.features.values.size)
 
 
 def make_arms(
@@ -51,6 +55,9 @@ def make_arms(
 
 
 def check_arms(arms: Sequence[Arm], metrics: Sequence[Metric], y: xr.DataArray) -> None:
+    for learner in {id(arm.learner): arm.learner for arm in arms}.values():
+        if isinstance(learner, JointLearner):
+            learner.check_observations(y)
     for arm in arms:
         if arm.learner.needs_counts:
             check_values(y, ~(y.values < 0), "0 or more for Poisson", "Use family='gaussian'.")

@@ -1,6 +1,6 @@
 """What tasks do: train, predict the left-out units, and hand the outcomes to the plan."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,39 +29,40 @@ def prepare(learner: Learner, features: Features) -> Trainer:
 def fit_jointly(trainer: Trainer, plan: Plan, y: np.ndarray, r: int, f: int) -> list[Outcome]:
     """Every variable's outcome of one fit: without left-out set `f` of fold map `r`."""
     assert isinstance(trainer.learner, JointLearner)
-    splits, y = plan.splits[r], plan.visible(y)
+    splits, y = plan.splits[r], plan.visible(y, r)
     held = splits.held(f)
-    seed = seed_from(plan.seed, r, np.flatnonzero(splits.left_out[f]))
+    seed = seed_from(*plan.seed_labels(r), np.flatnonzero(splits.left_out[f]))
     fit = train_jointly(trainer.learner, trainer.prepared, y, ~held, splits.group, seed)
     return _outcomes(fit, trainer.features, plan, y, held)
 
 
 def fit_block(
     plan: Plan,
-    choice: np.ndarray,
+    choice: Sequence[np.ndarray],
     trainers: Mapping[int, Trainer],
     joint: Mapping[tuple[int, int], list[Outcome]],
     rows: slice,
-    y: np.ndarray,
     variables: np.ndarray,
+    y: np.ndarray,
 ) -> Results:
     """The plan's results for a block of variables.
 
     `choice` (fold map, left-out set) says which arm makes each fit. The single learners' fits are
     made here, by `trainers`; `joint` holds those that are already made, for all variables.
     """
-    y, outcomes = plan.visible(y), []
+    outcomes = []
     for v, variable in enumerate(variables):
         made = {at: by_variable[rows.start + v] for at, by_variable in joint.items()}
         for r, splits in enumerate(plan.splits):
+            seen, (seed, number) = plan.visible(y[v : v + 1], r), plan.seed_labels(r)
             for c, (learner, features, prepared) in trainers.items():
                 assert isinstance(learner, SingleLearner)
                 if not len(own := np.flatnonzero(choice[r] == c)):
                     continue
                 sets = replace(splits, left_out=splits.left_out[own])
-                fits = learner.train(prepared, y[v], sets, seed_from(plan.seed, variable, r))
+                fits = learner.train(prepared, seen[0], sets, seed_from(seed, variable, number))
                 for f, fit in zip(own.tolist(), fits, strict=True):
-                    [made[r, f]] = _outcomes(fit, features, plan, y[v : v + 1], splits.held(f))
+                    [made[r, f]] = _outcomes(fit, features, plan, seen, splits.held(f))
         outcomes.append([[made[r, f] for f in range(len(row))] for r, row in enumerate(choice)])
     return plan.gather(y, outcomes)
 

@@ -9,6 +9,7 @@ import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,9 +25,9 @@ from .schedulers import Graph, Key, compute, on_one_thread
 
 
 class Destination(Protocol):
-    """Where the worker itself puts a block's results."""
+    """Where the worker itself reads a block's observations, and puts its results."""
 
-    def write(self, fit: Callable[[], Results]) -> None: ...
+    def write(self, fit: Callable[[np.ndarray], Results]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Job:
     choice: np.ndarray | None = None  # (fold map, left-out set)
     # For each block, where it goes, or None if it is there already. Without them it is returned.
     destinations: Sequence[Destination | None] | None = None
+
+    @property
+    def seconds_per_fit(self) -> float:
+        return max(arm.seconds_per_fit for arm in self.arms)
 
 
 def check_splits(plan: Plan, arms: Sequence[Arm]) -> None:
@@ -51,7 +56,7 @@ def blocks(n_variables: int, size: int) -> list[slice]:
 
 
 def _fit_and_write(destination: Destination, *arguments: object) -> None:
-    destination.write(lambda: fit_block(*arguments))  # type: ignore[arg-type]
+    destination.write(partial(fit_block, *arguments))  # type: ignore[arg-type]
 
 
 def _as_dict(results: Mapping[Any, TaskRef]) -> Task:
@@ -63,82 +68,101 @@ def _zipped(keys: list[Any], values: list[object]) -> dict[Any, object]:
 
 
 class _Builder:
-    """Features, learners, plans and observations enter the graph once, however many use them."""
+    """Features, learners and plans enter the graph once, however many tasks use them.
 
-    def __init__(self, y: xr.DataArray, size: int) -> None:
-        self.token, self.y = uuid.uuid4().hex, y.values
+    The scheduler queues a group of like tasks, and hands each to the first free worker, only if
+    they depend on few others. So each job has a group of its own, and a block's observations are
+    no dependency: they are read from the store, or else are part of the task.
+    """
+
+    def __init__(self, y: xr.DataArray, size: int, read: Callable[[], np.ndarray] | None) -> None:
+        self.token, self.y, self.read = uuid.uuid4().hex, y.values, read
         names = y["variable"].values
-        self.blocks = [(rows, self.y[rows], names[rows]) for rows in blocks(len(names), size)]
+        self.blocks = [(rows, names[rows], self.y[rows]) for rows in blocks(len(names), size)]
         self.tasks: dict[Key, Task | DataNode] = {}
         self.n_fits: dict[Key, int] = {}  # of each task that fits or gives a block
+        self.priority: dict[Key, int] = {}
+        self.n_jobs = 0
+
+    def put(self, key: Key, task: Task | DataNode) -> TaskRef:
+        self.tasks.setdefault(key, task)
+        self.priority.setdefault(key, -self.n_jobs)
+        return TaskRef(key)
 
     def shared(self, kind: str, value: object) -> TaskRef:
         key = f"{kind}-{self.token}", id(value)
-        if key not in self.tasks:
-            self.tasks[key] = DataNode(key, value)
-        return TaskRef(key)
+        return self.put(key, DataNode(key, value))
+
+    def all_observed(self) -> TaskRef:
+        if self.read is None:
+            return self.shared("observed", self.y)
+        key = f"observed-{self.token}", 0
+        return self.put(key, Task(key, self.read))
 
     def trainer(self, arm: Arm) -> TaskRef:
         key = f"prepare-{self.token}", id(arm)
         inputs = self.shared("learner", arm.learner), self.shared("features", arm.features)
-        self.tasks.setdefault(key, Task(key, prepare, *inputs))
-        return TaskRef(key)
+        return self.put(key, Task(key, prepare, *inputs))
 
     def task(self, kind: str, n_fits: int, *call: object) -> Key:
-        key = f"{kind}-{self.token}", len(self.n_fits)
-        self.tasks[key], self.n_fits[key] = Task(key, on_one_thread, *call), n_fits
+        key = f"{kind}-{self.token}{self.n_jobs}", len(self.n_fits)
+        self.put(key, Task(key, on_one_thread, *call))
+        self.n_fits[key] = n_fits
         return key
 
     def add(self, job: Job) -> list[Key]:
-        """The keys of the blocks that the job still needs."""
+        """The keys of the blocks that the job still needs. Earlier jobs are started first."""
         if job.destinations is not None and not any(job.destinations):
             return []
-        choice, plan = job.choice, self.shared("plan", job.plan)
-        if choice is None:
-            choice = np.zeros((len(job.plan.splits), len(job.plan.splits[0].left_out)), int)
+        self.n_jobs += 1
+        plan = self.shared("plan", job.plan)
+        choice = tuple(
+            np.zeros(len(splits.left_out), int) if job.choice is None else job.choice[r]
+            for r, splits in enumerate(job.plan.splits)
+        )
         trainers, joint, keys = {}, {}, []
-        for c in np.unique(choice).tolist():
+        for c in np.unique(np.concatenate(choice)).tolist():
             trainer = self.trainer(job.arms[c])
             if not isinstance(job.arms[c].learner, JointLearner):
                 trainers[c] = trainer
                 continue
-            for r, f in np.argwhere(choice == c).tolist():
-                call = fit_jointly, trainer, plan, self.shared("observed", self.y), r, f
-                joint[r, f] = TaskRef(self.task("joint-fit", 1, *call))
-        for b, (rows, y, names) in enumerate(self.blocks):
-            start = (
-                (fit_block,) if job.destinations is None else (_fit_and_write, job.destinations[b])
-            )
-            if start[-1] is not None:
-                inputs = (
-                    plan,
-                    choice,
-                    _as_dict(trainers),
-                    _as_dict(joint),
-                    rows,
-                    self.shared("observed", y),
-                )
-                n_fits = len(y) * (choice.size - len(joint))
-                keys.append(self.task("fit", n_fits, *start, *inputs, names))
+            for r, row in enumerate(choice):
+                for f in np.flatnonzero(row == c).tolist():
+                    call = fit_jointly, trainer, plan, self.all_observed(), r, f
+                    joint[r, f] = TaskRef(self.task("joint-fit", 1, *call))
+        inputs = plan, choice, _as_dict(trainers), _as_dict(joint)
+        for b, (rows, names, y) in enumerate(self.blocks):
+            n_fits = len(y) * (job.plan.fits_per_variable - len(joint))
+            if job.destinations is None:
+                keys.append(self.task("fit", n_fits, fit_block, *inputs, rows, names, y))
+            elif (to := job.destinations[b]) is not None:
+                keys.append(self.task("fit", n_fits, _fit_and_write, to, *inputs, rows, names))
         return keys
 
 
 def run(
-    jobs: Sequence[Job], y: xr.DataArray, block_size: int, what: str | None
+    jobs: Sequence[Job],
+    y: xr.DataArray,
+    block_size: int,
+    what: str | None,
+    read: Callable[[], np.ndarray] | None = None,
 ) -> list[list[Results]]:
-    """Each job's results by block, for y (variable, unit). `what` is said, with progress shown."""
-    for learner in {id(arm.learner): arm.learner for job in jobs for arm in job.arms}.values():
-        if isinstance(learner, JointLearner):
-            learner.check_observations(y)
-    builder = _Builder(y, block_size)
-    keys = [builder.add(job) for job in jobs]
+    """Each job's results by block, for y (variable, unit). `what` is said, with progress shown.
+
+    With `read`, a worker that needs all of `y` calls it, and is not sent it.
+    """
+    builder = _Builder(y, block_size, read)
+    # Short tasks come last, where they even out the workers' ends.
+    slowest_first = sorted(range(len(jobs)), key=lambda j: -jobs[j].seconds_per_fit)
+    added = {j: builder.add(jobs[j]) for j in slowest_first}
+    keys = [added[j] for j in range(len(jobs))]
     total, wanted = sum(builder.n_fits.values()), [key for own in keys for key in own]
     if what is not None:
         print(f"{total:,} fits to make, in {len(builder.n_fits):,} tasks: {what}", file=sys.stderr)
     if not wanted:
         return [[] for _ in jobs]
     with tqdm(total=total, unit="fit", disable=True if what is None else None, leave=False) as bar:
-        graph = Graph(builder.tasks, wanted)
+        graph = Graph(builder.tasks, wanted, builder.priority)
         results = iter(compute(graph, lambda key: bar.update(builder.n_fits.get(key, 0))))
     return [[next(results) for _ in own] for own in keys]
 

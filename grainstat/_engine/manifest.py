@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -14,9 +14,10 @@ from .._base.labels import digest
 from .._io.header import Header, zarr_header
 from .._io.location import Location
 from .._io.runs import finished_arms
-from .._ladder.schema import DEPTHS, settings_of
+from .._ladder.schema import DEPTHS, ArmInfo, score_variable, settings_of
 from .._learners.estimator import Estimator
 from .._learners.fingerprint import fingerprint, fingerprints
+from .._learners.joint import JointEstimator
 from .._learners.naming import picks_by_name
 from .._scoring.metrics import Metric
 from .arms import Arm
@@ -24,24 +25,24 @@ from .lease import FOLDER
 
 
 def new_manifest(
-    template: xr.Dataset, metrics: Sequence[Metric], arms: Sequence[Arm], block_size: int
+    template: xr.Dataset, metrics: Sequence[Metric], entries: Mapping[str, Header], block_size: int
 ) -> Header:
     manifest = {
         "id": uuid.uuid4().hex,
-        "inputs": _inputs(template, [metric.name for metric in metrics]),
+        "inputs": _inputs(template, metrics),
         "metric_fingerprints": {
             metric.name: fingerprint(getattr(metric.kernel, "args", ()))
             for metric in metrics
             if metric.definition.startswith("function ")
         },
-        "arms": {arm.info.label: _entry(arm) for arm in arms},
+        "arms": entries,
         "block_size": block_size,
-        "order": [arm.info.label for arm in arms],
+        "order": list(entries),
     }
     return json.loads(json.dumps(manifest))
 
 
-def _inputs(ladder: xr.Dataset, metrics: list[str]) -> Header:
+def _inputs(ladder: xr.Dataset, metrics: Sequence[Metric]) -> Header:
     """What must be the same for two runs to share a store, under the words used to report it."""
     settings = settings_of(ladder)
     return {
@@ -50,23 +51,35 @@ def _inputs(ladder: xr.Dataset, metrics: list[str]) -> Header:
         "observations": digest(ladder["observed"].values),
         "folds": digest(ladder["unit_fold"].values),
         "groups": digest(ladder["group"].values),
-        "metrics": [[name, *ladder[name].attrs.values()] for name in metrics],
+        "metrics": [[m.name, *score_variable(m, 0.0, ()).attrs.values()] for m in metrics],
         "fold maps of the repeats": digest(ladder["nested_fold"].values[1:])
         if "nested_fold" in ladder
         else digest(np.empty((0, ladder.sizes["unit"]))),
         **{name: settings.get(name) for name in ("seed", "width", "repeats", "response")},
-        **{f"occlusion's {name}": value for name, value in settings.get("occlusion", {}).items()},
+        **{
+            f"{question}'s {name}": value
+            for question in ("occlusion", "selection")
+            for name, value in settings.get(question, {}).items()
+        },
     }
 
 
-def _entry(arm: Arm) -> Header:
+def entry_of(arm: Arm) -> Header:
     entry = {"info": asdict(arm.info), "settings": arm.settings, "dense": True}
     if isinstance(arm.learner, Estimator):  # the settings of any other are plain numbers and words
         entry["fingerprints"] = fingerprints(arm.learner.estimator)
-        if picks_by_name(arm.learner.estimator):
-            columns = [[column.name, *column.levels] for column in arm.features.columns]
-            entry["column_names"] = digest(json.dumps(columns))
+    if isinstance(arm.learner, Estimator | JointEstimator) and picks_by_name(arm.learner.estimator):
+        columns = [[column.name, *column.levels] for column in arm.features.columns]
+        entry["column_names"] = digest(json.dumps(columns))
     return entry
+
+
+def entry_of_choice(arms: Sequence[Arm], choice: np.ndarray) -> Header:
+    """Labelled by all that decides its fits, so that another choice is simply a further arm."""
+    made_by = [digest(json.dumps(entry_of(arm), sort_keys=True)) for arm in arms]
+    label = digest([made_by[c] for c in choice.flat])
+    settings = {"features": label, "learner": {}}
+    return {"info": asdict(ArmInfo(label, "", "")), "settings": settings, "dense": True}
 
 
 def read_header(where: Location) -> Header:

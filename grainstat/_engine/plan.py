@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, prod
 from typing import NamedTuple, TypeAlias
@@ -20,6 +20,7 @@ MAX_FITS_PER_VARIABLE = 20_000
 MAX_BYTES_IN_MEMORY = 8e9
 MAX_BYTES_STORED = 2e12
 BYTES_PER_BLOCK = 64e6
+ENOUGH_BLOCKS = 50
 
 # Named arrays, each with the variables along its first axis.
 Results: TypeAlias = dict[str, np.ndarray]
@@ -39,15 +40,18 @@ class Outcome(NamedTuple):
 class Plan(ABC):
     splits: Sequence[Splits]  # one for each fold map
     seed: int
-    # Units that take part as if they had never been observed.
-    hidden: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def fits_per_variable(self) -> int:
         return sum(len(splits.left_out) for splits in self.splits)
 
-    def visible(self, y: np.ndarray) -> np.ndarray:
-        return y if self.hidden is None else np.where(self.hidden, np.nan, y)
+    def visible(self, y: np.ndarray, r: int) -> np.ndarray:
+        """The observations as the fits on fold map `r` know them."""
+        return y
+
+    def seed_labels(self, r: int) -> tuple[int, int]:
+        """The seed, and the number of the fold map, from which its fits derive their seeds."""
+        return self.seed, r
 
     @abstractmethod
     def outputs(self) -> Outputs:
@@ -68,9 +72,14 @@ class Plan(ABC):
         return sum(8 * prod(shape) for shape, _ in self.outputs().values())
 
     def block_size(self, seconds_per_fit: float, n_variables: int) -> int:
-        """Variables in a block: about a second's work, and a chunk that is easy to hold."""
+        """Variables in a block: about a second's work, and a chunk that is easy to hold.
+
+        Few blocks would leave workers idle at the end, so they shrink to an eighth of that.
+        """
         by_time = ceil(1 / (seconds_per_fit * self.fits_per_variable))
-        return int(max(1, min(by_time, BYTES_PER_BLOCK // self.bytes_per_variable, n_variables)))
+        by_count = max(ceil(n_variables / ENOUGH_BLOCKS), ceil(by_time / 8))
+        by_memory = BYTES_PER_BLOCK // self.bytes_per_variable
+        return int(max(1, min(by_time, by_count, by_memory, n_variables)))
 
 
 def check_fits(fits_per_variable: int) -> None:

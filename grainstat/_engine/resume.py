@@ -1,14 +1,16 @@
 """Carry out a plan into a store, fitting only the blocks that it lacks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import numpy as np
 import xarray as xr
 
-from .._base.errors import a_few, warn
-from .._base.types import Chunks
+from .._base.errors import InputError, Option, a_few, warn
+from .._base.types import Chunks, PathOrURL
 from .._io.inventory import Inventory
 from .._io.lazy import Source
-from .._io.location import Location
+from .._io.location import Location, StorageOptions
 from .._io.runs import read_arms
 from .._ladder.schema import ArmInfo
 from .._learners.base import Settings
@@ -16,12 +18,30 @@ from .._scoring.metrics import Metric
 from .arms import Arm
 from .jobs import Job, blocks, run
 from .lease import lease
-from .manifest import merged, new_manifest, read_header
+from .manifest import entry_of, entry_of_choice, merged, new_manifest, read_header
 from .plan import Plan
-from .store import Store, patiently
+from .store import Block, Store, patiently
 
 # The ladder of these arms, with these settings by label, before anything is fitted.
 Template = Callable[[Sequence[ArmInfo], dict[str, Settings]], xr.Dataset]
+BYTES_READ_AT_ONCE = 16e6
+
+
+def store_location(store: PathOrURL | None, options: StorageOptions | None) -> Location | None:
+    if store is None and options:
+        raise InputError("storage_options are for a store at a URL. Add ", Option("store"), ".")
+    return None if store is None else Location.of(store, options)
+
+
+def stores_within(where: Location, names: Sequence[str]) -> list[Location]:
+    """For a call that has several stages, in a folder that holds nothing else."""
+    with where.reaching():
+        if where.names() - set(names):
+            raise InputError(
+                f"{where} holds something that was not written by this function's store=, and is "
+                "left untouched. Choose a new path."
+            )
+    return [replace(where, url=f"{where.url}/{name}") for name in names]
 
 
 def run_into_store(
@@ -33,9 +53,18 @@ def run_into_store(
     size: int,
     template_of: Template,
     what: str | None,
+    choice: np.ndarray | None = None,
 ) -> xr.Dataset:
-    """The ladder of `arms`, with its predictions read lazily from the store."""
-    given = new_manifest(template_of([], {}), metrics, arms, size)
+    """The ladder of `arms`, with its predictions and any large `observed` read lazily.
+
+    With `choice`, as a `Job` takes it, they together make one arm.
+    """
+    if choice is None:
+        entries, jobs = [entry_of(arm) for arm in arms], [Job(plan, [arm]) for arm in arms]
+    else:
+        entries, jobs = [entry_of_choice(arms, choice)], [Job(plan, arms, choice)]
+    by_label = {entry["info"]["label"]: entry for entry in entries}
+    given = new_manifest(template_of([], {}), metrics, by_label, size)
     with where.reaching():
         merged(where, read_header(where), given)  # refuse before even leaving a claim
     with lease(where) as claim:
@@ -54,25 +83,24 @@ def run_into_store(
                 )
             store = Store(claim, template, manifest, header.get("finished", []))
             done = store.lay_out(plan, header, replaced)
-        places, jobs = [order.index(label) for label in given["order"]], []
-        for a, arm in zip(places, arms, strict=True):
-            destinations = [
-                None if done[a, b] else store.block(a, b, rows)
-                for b, rows in enumerate(blocks(y.sizes["variable"], size))
-            ]
-            jobs.append(Job(plan, [arm], destinations=destinations))
+        places = [order.index(label) for label in given["order"]]
+        observed = [store.observed(rows) for rows in blocks(y.sizes["variable"], size)]
+        for j, a in enumerate(places):
+            due = [None if done[a, b] else Block(own, a, b) for b, own in enumerate(observed)]
+            jobs[j] = replace(jobs[j], destinations=due)
         if what is not None and done[places].any():
             what += f", less {done[places].sum():,} finished task(s)"
-        run(jobs, y, size, what)
+        run(jobs, y, size, what, store.observed(slice(None)).read)
         patiently(claim, lambda: store.conclude(places))
         with where.reaching():
             chunks: Chunks = {"arm": 1, "variable": _reading_size(size, plan)}
             source = Source.now(where, is_zarr=True)
             large = [str(name) for name in template.data_vars if str(name).endswith("prediction")]
+            large += ["observed"] * (template["observed"].nbytes > BYTES_READ_AT_ONCE)
             ladder = read_arms(source, Inventory(where), manifest, given["order"], chunks, large)
     return ladder[list(template.data_vars)]
 
 
 def _reading_size(block_size: int, plan: Plan) -> int:
     """Whole stored chunks, joined up to about 16 MB."""
-    return block_size * max(1, int(16e6 // (block_size * plan.bytes_per_variable)))
+    return block_size * max(1, int(BYTES_READ_AT_ONCE // (block_size * plan.bytes_per_variable)))

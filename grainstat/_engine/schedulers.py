@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -59,6 +59,8 @@ class Graph:
 
     tasks: Mapping[Key, Task | DataNode]
     wanted: list[Key]
+    # Of all tasks or of none. On a cluster, the highest is started first.
+    priority: dict[Key, int] = field(default_factory=dict)
 
     __dask_scheduler__ = staticmethod(dask.threaded.get)
     __dask_optimize__ = staticmethod(lambda tasks, keys, **_: tasks)
@@ -112,7 +114,9 @@ def _active_client() -> AbstractContextManager["Client | None"]:
 def _on_cluster(client: "Client", graph: Graph, finished: Callable[[Key], object]) -> list[Any]:
     from distributed import as_completed
 
-    pending = {future.key: future for future in client.get(graph.tasks, graph.wanted, sync=False)}
+    with dask.annotate(priority=graph.priority.get) if graph.priority else nullcontext():
+        futures = client.get(graph.tasks, graph.wanted, sync=False)
+    pending = {future.key: future for future in futures}
     results = {}
     try:
         for future in as_completed(list(pending.values()), loop=client.loop):

@@ -15,6 +15,7 @@ import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError
+from .._base.labels import digest
 from .._io.header import STORED, Header, stored_header
 from .._io.inventory import MARKS, Inventory
 from .lease import EXPIRY_SECONDS, Claim
@@ -75,8 +76,9 @@ class Store:
         self._put(root, self._attrs(bool(done.all()), len(order)))
         return done
 
-    def block(self, arm: int, index: int, variables: slice) -> "Block":
-        return Block(self.claim, self.manifest["id"], arm, index, variables)
+    def observed(self, variables: slice) -> "Observed":
+        expected = digest(self.template["observed"].variable[variables].values)
+        return Observed(self.claim, self.manifest["id"], variables, expected)
 
     def conclude(self, arms: Sequence[int]) -> None:
         """Record that these arms are finished."""
@@ -162,12 +164,13 @@ def patiently(claim: Claim, step: Callable[[], Result]) -> Result:
 
 
 @dataclass(frozen=True)
-class Block:
+class Observed:
+    """A worker's way to some variables' observations, which so stay out of the task graph."""
+
     claim: Claim
     store_id: str
-    arm: int
-    index: int
     variables: slice
+    expected: str  # their digest
 
     def open(self) -> "zarr.Group":
         where = self.claim.where
@@ -181,14 +184,36 @@ class Block:
         self.claim.check()
         return root
 
-    def write(self, fit: Callable[[], Results]) -> None:
+    def read(self, root: "zarr.Group | None" = None) -> np.ndarray:
+        def step() -> np.ndarray:
+            opened = self.open() if root is None else root
+            return np.asarray(_array(opened, "observed")[self.variables])
+
+        y = patiently(self.claim, step)
+        if digest(y) != self.expected:  # zarr reads a lost chunk as NaN
+            raise InputError(
+                f"The observations in {self.claim.where} were changed or lost. Delete its folder "
+                "'observed' and repeat the call, which writes them again and resumes."
+            )
+        return y
+
+
+@dataclass(frozen=True)
+class Block:
+    observed: Observed
+    arm: int
+    index: int
+
+    def write(self, fit: Callable[[np.ndarray], Results]) -> None:
+        claim = self.observed.claim
+        root = patiently(claim, self.observed.open)
         # A cluster reruns a finished task whose worker has died.
-        if not patiently(self.claim, lambda: _array(self.open(), MARKS)[self.arm, self.index]):
-            results = fit()
-            patiently(self.claim, lambda: self._put(results))
+        if not patiently(claim, lambda: _array(root, MARKS)[self.arm, self.index]):
+            results = fit(self.observed.read(root))
+            patiently(claim, lambda: self._put(results))
 
     def _put(self, results: Results) -> None:
-        root = self.open()
+        root = self.observed.open()
         for name, values in results.items():
-            _write(_array(root, name), (self.arm, self.variables), values)
+            _write(_array(root, name), (self.arm, self.observed.variables), values)
         _array(root, MARKS)[self.arm, self.index] = 1

@@ -5,12 +5,11 @@ from math import ceil
 
 import xarray as xr
 
-from .._base.errors import InputError, Option
 from .._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
 from .._engine.arms import Arm, warn_of_filling
 from .._engine.jobs import Job, run_in_memory
 from .._engine.plan import check_size
-from .._engine.resume import run_into_store
+from .._engine.resume import run_into_store, store_location
 from .._io.location import Location, StorageOptions
 from .._ladder.cautions import warn_of_constant_cells
 from .._ladder.checks import warn_of_bad_fits
@@ -72,7 +71,7 @@ def grain_ladder(
         For a `store` at a URL: what fsspec needs to reach it, such as credentials. They are sent
         to the workers, and never stored.
     block_size
-        The number of variables in a task and in a stored chunk. By default about a second's work.
+        The number of variables in a task and in a stored chunk. By default up to a second's work.
     verbose
         Say how many fits there are, and show progress.
 
@@ -80,7 +79,8 @@ def grain_ladder(
     -------
     xarray.Dataset
         The ladder: each metric over (arm, variable, fold), with the held-out predictions. Arms are
-        labelled ``"grain|learner"``. With `store`, the predictions are read lazily.
+        labelled ``"grain|learner"``. With `store`, the predictions are read lazily, and so are
+        observations of over 16 MB.
 
     Raises
     ------
@@ -99,9 +99,7 @@ def grain_ladder(
     >>> gs.grain_ladder(x, y, gs.elasticnet(), gs.fold_map(y, v=3), verbose=False)["roc_auc"].dims
     ('arm', 'variable', 'fold')
     """
-    if store is None and storage_options:
-        raise InputError("storage_options are for a store at a URL. Add ", Option("store"), ".")
-    where = None if store is None else Location.of(store, storage_options)
+    where = store_location(store, storage_options)
     study, arms = make_study(
         x, y, learners, folds, metrics, interval, repeats, width, seed, covariates
     )

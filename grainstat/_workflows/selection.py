@@ -1,21 +1,22 @@
 """Choose an arm inside each training set, so that the choice itself is cross-validated."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
 import xarray as xr
 
 from .._base.errors import InputError, check_choice, check_count, warn
-from .._base.labels import seed_from
 from .._base.status import FAILED
-from .._base.types import Covariates, FeatureSets, PerUnit, Response
-from .._data.folds import inner_folds
+from .._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
 from .._engine.arms import Arm, warn_of_filling
-from .._engine.crossval import CrossValidation, leave_out_folds
-from .._engine.jobs import Job, check_splits, run, run_in_memory
-from .._engine.plan import Outcome, Results, check_size
+from .._engine.inner import InnerScores
+from .._engine.jobs import Job, check_splits, run_in_memory
+from .._engine.plan import check_size
+from .._engine.resume import run_into_store, store_location, stores_within
 from .._inference.contrast import paired_contrast
+from .._io.location import Location, StorageOptions
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
 from .._ladder.cautions import warn_of_constant_cells
 from .._ladder.checks import like, need_predictions, warn_of_bad_fits, without_nesting
@@ -23,11 +24,13 @@ from .._ladder.fineness import fineness
 from .._ladder.reuse import combine_ladders
 from .._ladder.schema import DEFAULT_WIDTH, ArmInfo, arm_coords
 from .._learners import Learners
+from .._learners.base import Settings
 from .._scoring.metrics import Metrics
 from .study import Study, make_study
 
 RULES = ("argmax", "coarsest_adequate")
 SELECTED = "selected"
+STAGES = ("candidates.zarr", "chosen.zarr")
 
 
 def select_grain(
@@ -45,6 +48,8 @@ def select_grain(
     repeats: int = 1,
     width: str = DEFAULT_WIDTH,
     seed: int = 1,
+    store: PathOrURL | None = None,
+    storage_options: StorageOptions | None = None,
     block_size: int | None = None,
     verbose: bool = True,
 ) -> xr.DataTree:
@@ -67,6 +72,10 @@ def select_grain(
     interval
         The interval of that contrast. ``"jackknife"`` and ``"nested_cv"`` repeat the selection in
         every nested fit.
+    store, storage_options
+        A folder or URL to which workers write the inner scores and the refits, and what fsspec
+        needs to reach it. The same call resumes it. A further candidate or another `choose` reuses
+        the inner scores that are there.
 
     Returns
     -------
@@ -87,24 +96,24 @@ def select_grain(
     """
     check_choice("choose", choose, RULES)
     check_count("n_inner", n_inner, 2)
+    where = store_location(store, storage_options)
+    first, second = (None, None) if where is None else stores_within(where, STAGES)
     study, arms = make_study(
         x, y, learners, folds, metrics, interval, repeats, width, seed, covariates
     )
     if compare is not None:
         _check_comparable(compare, study)
     size, n_variables = study.block_size(arms, block_size), study.y.sizes["variable"]
-    n_tasks = study.plan.fits_per_variable * len(arms) * ceil(n_variables / size)
-    check_size(study.plan, n_variables, n_tasks, stored=False)
+    check_size(study.plan, n_variables, ceil(n_variables / size), stored=where is not None)
     warn_of_filling(arms)
 
-    level, se = _inner_levels(study, arms, n_inner, size, verbose)
+    scores = _inner_scores(study, arms, int(n_inner), block_size, first, verbose)
+    level, se = _inner_levels(scores)
     sign = 1 if study.plan.metrics[0].greater_is_better else -1
     chosen = _choose(sign * level, se, arms, choose)
     described = {"choose": choose, "n_inner": n_inner}
     described["candidates"] = {arm.info.label: arm.settings for arm in arms}
-    what = study.in_words(1) if verbose else None
-    results = run_in_memory([Job(study.plan, arms, chosen)], study.y, size, what)
-    ladder = study.ladder([ArmInfo(SELECTED, "", SELECTED)], {SELECTED: described}, results)
+    ladder = _refit(study, arms, chosen, described, size, second, verbose)
     warn_of_bad_fits(ladder)
     warn_of_constant_cells(ladder)
 
@@ -148,47 +157,67 @@ def _check_comparable(compare: xr.Dataset, study: Study) -> None:
         raise InputError(f"The compare= ladder already has an arm {SELECTED!r}. Rename it.")
 
 
-class _InnerScores(CrossValidation):
-    """Returns no predictions, which for all inner folds together would be very many."""
-
-    def gather(self, y: np.ndarray, outcomes: list[list[list[Outcome]]]) -> Results:
-        results = super().gather(y, outcomes)
-        return {"scores": results[self.metrics[0].name], "status": results["fit_status"]}
-
-
-def _inner_plan(study: Study, r: int, f: int, n_inner: int) -> _InnerScores:
-    """Cross-validation inside the training set of the outer plan's fit `f` on fold map `r`."""
-    outer = study.plan.splits[r]
-    held, seed = outer.held(f), seed_from(study.plan.seed, r, np.flatnonzero(outer.left_out[f]))
-    fold = inner_folds(study.y.values, outer.group, ~held, n_inner, seed)
-    if fold.max() < 1:
-        raise InputError("A training set holds one group, which cannot be split. Use more folds.")
-    splits = leave_out_folds([np.maximum(fold, 0)], outer.group, 1)
-    return _InnerScores(splits, seed, 1, study.plan.metrics[:1], study.plan.presence, hidden=held)
-
-
-def _inner_levels(
-    study: Study, arms: Sequence[Arm], n_inner: int, size: int, verbose: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's inner level and its standard error, as (repeat, outer fit, candidate)."""
-    shape = len(study.plan.splits), len(study.plan.splits[0].left_out), len(arms)
-    plans = [_inner_plan(study, r, f, n_inner) for r, f in np.ndindex(shape[:2])]
-    for plan in plans:
-        check_splits(plan, arms)
+def _inner_scores(
+    study: Study,
+    arms: Sequence[Arm],
+    n_inner: int,
+    block_size: int | None,
+    where: Location | None,
+    verbose: bool,
+) -> np.ndarray:
+    """(repeat, outer fit, candidate, variable, inner fold)."""
+    plan, n_variables = InnerScores.within(study.plan, study.y.values, n_inner), len(study.y)
+    check_splits(plan, arms)
+    size = int(block_size or plan.block_size(min(a.seconds_per_fit for a in arms), n_variables))
+    size = min(size, n_variables)
+    check_size(plan, len(arms) * n_variables, len(arms) * ceil(n_variables / size), stored=False)
     what = f"inner folds of {len(arms)} candidate(s), before the chosen are refitted"
-    jobs = [Job(plan, [arm]) for plan in plans for arm in arms]
-    by_job = run(jobs, study.y, size, what if verbose else None)
-    scores, failed = np.full((*shape, study.y.sizes["variable"], n_inner), np.nan), set()
-    for at, blocks in zip(np.ndindex(shape), by_job, strict=True):
-        cells = np.concatenate([block["scores"] for block in blocks])
-        scores[*at, :, : cells.shape[1]] = cells
-        if any((block["status"] == FAILED).any() for block in blocks):
-            failed.add(arms[at[2]].info.label)
-    if failed:
-        warn(
-            f"Inner fits failed for {sorted(failed)}. Candidates are compared on the cells all "
-            "scored."
-        )
+    said, metrics = what if verbose else None, study.plan.metrics
+    asked = {"n_inner": n_inner, "metric": metrics[0].name}
+    recorded = replace(study, settings={**study.settings, "selection": asked})
+
+    def template(infos: Sequence[ArmInfo], described: dict[str, Settings]) -> xr.Dataset:
+        blank = recorded.template(infos, described).drop_vars(study.plan.outputs())
+        for name, (shape, dtype) in plan.outputs().items():
+            dims = ("arm", "variable", "outer_fit", "inner_fold")[: 2 + len(shape)]
+            zeros = np.broadcast_to(np.zeros((), dtype), (len(infos), n_variables, *shape))
+            blank[name] = dims, zeros
+        return blank
+
+    if where is None:
+        results = run_in_memory([Job(plan, [arm]) for arm in arms], study.y, size, said)
+    else:
+        stored = run_into_store(where, plan, metrics, arms, study.y, size, template, said)
+        results = {name: stored[name].values for name in plan.outputs()}
+    statuses = zip(arms, results["inner_status"], strict=True)
+    if failed := sorted(arm.info.label for arm, status in statuses if (status == FAILED).any()):
+        warn(f"Inner fits failed for {failed}. Candidates are compared on the cells all scored.")
+    scores = np.ascontiguousarray(np.moveaxis(results["inner_score"], 2, 0))
+    return scores.reshape(len(study.plan.splits), -1, *scores.shape[1:])
+
+
+def _refit(
+    study: Study,
+    arms: Sequence[Arm],
+    chosen: np.ndarray,
+    described: Settings,
+    size: int,
+    where: Location | None,
+    verbose: bool,
+) -> xr.Dataset:
+    """The ladder whose one arm makes each fit with the candidate that was chosen for it."""
+    plan, what = study.plan, study.in_words(1) if verbose else None
+    arm = [ArmInfo(SELECTED, "", SELECTED)], {SELECTED: described}
+    if where is None:
+        return study.ladder(*arm, run_in_memory([Job(plan, arms, chosen)], study.y, size, what))
+    stored = run_into_store(
+        where, plan, plan.metrics, arms, study.y, size, study.template, what, chosen
+    )
+    return stored.assign_coords(arm_coords(arm[0])).assign_attrs(study.template(*arm).attrs)
+
+
+def _inner_levels(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's inner level and its standard error, as (repeat, outer fit, candidate)."""
     # A candidate must not gain by failing on the hard cells; one that scored nothing drops out.
     unscored = np.isnan(scores)
     lost = (unscored & ~unscored.all(axis=(-2, -1), keepdims=True)).any(axis=2, keepdims=True)

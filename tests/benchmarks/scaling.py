@@ -1,10 +1,12 @@
-"""Wall time and memory on a cluster of processes on 127.0.0.1."""
+"""Time and memory on a cluster of processes on 127.0.0.1."""
 
+import os
 import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import get_context
 
 import dask
@@ -13,8 +15,8 @@ import numpy as np
 import pandas as pd
 import psutil
 import xarray as xr
-from common import reference_study, row, simulated
-from distributed import Client
+from common import cpu, reference_study, row
+from distributed import Client, get_task_stream
 
 import grainstat as gs
 
@@ -34,52 +36,143 @@ def wall(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def fit(x, y, folds, **options):
-    return gs.grain_ladder(x, y, gs.elasticnet(), folds, verbose=False, **options)
+def fit(x, y, folds, s="1se", **options):
+    return gs.grain_ladder(x, y, gs.elasticnet(s=s), folds, verbose=False, **options)
+
+
+def cpu_of_workers(client):
+    return sum(client.run(time.process_time).values())
 
 
 def two_workers():
-    x, y, folds = simulated()
-    x, runs = {g: x[g] for g in ("week", "month")}, []
+    """Start-up and compilation are outside the timing. "Busy" is CPU time over wall time."""
+    study = reference_study()
+    x = gs.grain_matrix(study["temperature"], grain=["month", "week"])
+    y, runs = study["presence"], []
+    folds = gs.fold_map(y)
+    warm_up = partial(fit, x, y[:, :1], folds)
+    warm_up()
+    row("workers", "wall time, s", "workers' CPU, s", "busy")
     for workers in (1, 2):
-        with cluster(workers):
-            fit({"month": x["month"]}, y.iloc[:, :8], folds, block_size=1)  # loads the kernels
-            runs.append(wall(fit, x, y, folds))
+        with cluster(workers) as (client, _):
+            client.run(_on_its_own, warm_up)
+            before = cpu_of_workers(client)
+            ladder, seconds = wall(fit, x, y, folds)
+            used = cpu_of_workers(client) - before
+        runs.append((ladder, seconds))
+        row(workers, seconds, used, f"{used / seconds / workers:.0%}")
     xr.testing.assert_identical(runs[0][0], runs[1][0])
-    row("one worker, then two (s)", runs[0][1], runs[1][1], runs[0][1] / runs[1][1])
+    row("two against one", runs[0][1] / runs[1][1], "", "")
 
 
-def stored_run(n_species):
-    """Seconds and the driver's peak memory in MB. Runs in a process of its own."""
-    study = gs.simulate_study(894, 1000, 365, step="1D", true_grain="month")
-    x, y = (
-        gs.grain_matrix(study["temperature"], grain="season"),
-        study["presence"][:, :n_species].copy(),
-    )
-    folds, peak, stop = gs.fold_map(y[:, :100]), [0], threading.Event()
-    del study
+def _on_its_own(call):
+    cpu(call)
+
+
+def plots(n_units, n_species, n_bins):
+    """Random walks, averaged in so many bins by grain, and species that follow a quarter each."""
+    rng, units = np.random.default_rng(0), np.arange(n_units)
+    days = rng.normal(size=(n_units, 156)).cumsum(axis=1)
+    x = {
+        grain: pd.DataFrame(days.reshape(n_units, n, -1).mean(axis=2), units)
+        for grain, n in n_bins.items()
+    }
+    seasons = days.reshape(n_units, 4, -1).mean(axis=2)
+    seasons /= seasons.std(axis=0)
+    y = np.empty((n_units, n_species), np.int8)
+    for v in range(n_species):
+        y[:, v] = rng.logistic(size=n_units) < seasons[:, v % 4] - rng.uniform(0, 3)
+    return x, xr.DataArray(y, {"unit": units, "variable": np.arange(n_species)})
+
+
+@contextmanager
+def peak_memory(pids):
+    """Yields each process's highest resident MB so far."""
+    peaks, stop = dict.fromkeys(pids, 0.0), threading.Event()
 
     def watch():
-        while not stop.wait(0.05):
-            peak.append(psutil.Process().memory_info().rss / 1e6)
+        while not stop.wait(0.02):
+            for pid in pids:
+                with suppress(psutil.NoSuchProcess):
+                    peaks[pid] = max(peaks[pid], psutil.Process(pid).memory_info().rss / 1e6)
 
-    with cluster(2) as (_, folder):
-        fit(x, y[:, :8], folds, block_size=1)
-        threading.Thread(target=watch, daemon=True).start()
-        seconds = wall(fit, x, y, folds, interval="nested_cv", store=f"{folder}/run.zarr")[1]
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peaks
+    finally:
         stop.set()
-    return seconds, max(peak)
 
 
-def ten_times_the_species():
+def whole_way(x, y, folder):
+    """A fixed penalty keeps the fits cheap, so that all else weighs as much as it can."""
+    folds, store = gs.fold_map(y, 5), f"{folder}/{y.sizes['variable']}.zarr"
+    ladder = gs.grain_ladder(x, y, gs.elasticnet(s=0.01), folds, store=store, verbose=False)
+    comparison = gs.compare_arms(ladder).compute()
+    gs.report(ladder, f"{folder}/report.html")
+    assert comparison["above_chance"].all() and not ladder["fit_status"].any()
+
+
+def large_study(n_species):
+    """Runs in a process of its own, which holds the scheduler too."""
+    x, y = plots(10_000, n_species, {"half": 2, "season": 4})
+    with cluster(2, memory_limit="1GB") as (client, folder):
+        workers, few = client.run(os.getpid), y[:, :4]
+        client.run(_on_its_own, partial(fit, x, few[:, :1], gs.fold_map(few, 5), s=0.01))
+        whole_way(x, few, folder)
+        before = cpu_of_workers(client), time.process_time()
+        with peak_memory([os.getpid(), *workers.values()]) as peaks, get_task_stream() as stream:
+            seconds = wall(whole_way, x, y, folder)[1]
+        fits = [task for task in stream.data if task["key"][0].startswith("fit-")]
+        ends = sorted(task["startstops"][-1]["stop"] for task in fits)
+        events = [event for log in client.get_events().values() for _, event in log]
+        return {
+            "wall time, s": seconds,
+            "workers' CPU, s": cpu_of_workers(client) - before[0],
+            "CPU of the driver and scheduler, s": time.process_time() - before[1],
+            "their peak memory, MB": peaks.pop(os.getpid()),
+            "a worker's peak memory, MB": max(peaks.values()),
+            "tasks that fit": len(fits),
+            "longest wait for the next to end, s": np.diff(ends).max(),
+            "workers paused": sum(
+                isinstance(event, dict) and event.get("status") == "paused" for event in events
+            ),
+            "workers restarted": len(set(workers.values()) - set(client.run(os.getpid).values())),
+        }
+
+
+def ten_thousand_plots(sizes=(100, 1000)):
     runs = []
-    for n_species in (100, 1000):
+    for n_species in sizes:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            runs.append(pool.submit(stored_run, n_species).result())
-    for name, (few, many) in zip(
-        ("time (s)", "driver's peak memory (MB)"), np.transpose(runs), strict=True
-    ):
-        row(f"100 species, then 1,000: {name}", few, many, many / few)
+            runs.append(pool.submit(large_study, n_species).result())
+    row("species", *sizes)
+    for name in runs[0]:
+        row(name, *(run[name] for run in runs))
+
+
+def costs(n_tasks=200):
+    """What the estimate for a large cluster rests on."""
+    x, y = plots(10_000, 2, {"month": 12, "week": 52})
+    folds = gs.fold_map(y, 5)
+    cpu(fit, {"month": x["month"]}, y[:, :1], folds)
+    for grain, table in x.items():
+        seconds = cpu(fit, {grain: table}, y, folds)[1] / 2
+        row(f"one species, five tuned fits, 10,000 plots by {grain} (CPU s)", seconds)
+    x, y = plots(200, n_tasks, {"season": 4})
+    with cluster(2) as (client, folder):
+
+        def run(y, store):
+            clocks = client.run_on_scheduler(time.thread_time), time.process_time()
+            before = np.array([*clocks, cpu_of_workers(client)])
+            fit(x, y, gs.fold_map(y, 5), s=1.0, block_size=1, store=f"{folder}/{store}.zarr")
+            clocks = client.run_on_scheduler(time.thread_time), time.process_time()
+            return np.array([*clocks, cpu_of_workers(client)]) - before
+
+        _, few, many = run(y[:, :10], "first"), run(y[:, :10], "few"), run(y, "many")
+    scheduler, process, workers = 1000 * (many - few) / (n_tasks - 10)
+    row("a further task with next to nothing to fit: scheduler (CPU ms)", scheduler)
+    row("driver (CPU ms)", process - scheduler)
+    row("worker (CPU ms)", workers)
 
 
 def write(data, path):
@@ -149,9 +242,3 @@ def reference(width="pooled"):
         f"worst status {ladder['nested_status'].max().item()}",
     )
     print(contrast.to_dataframe().iloc[0][["difference", "lower", "upper"]].to_dict())
-
-
-def main():
-    two_workers()
-    ten_times_the_species()
-    larger_than_memory()

@@ -16,9 +16,10 @@ from ..._data.response import as_response
 from ..._engine.arms import Arm
 from ..._engine.jobs import Job, run_in_memory
 from ..._engine.plan import Outcome, Outputs, Plan, Results
+from ..._engine.resume import store_location
 from ..._features.covariates import BASELINE
 from ..._features.table import Features, named_tables
-from ..._io.location import Location
+from ..._io.location import StorageOptions
 from ..._ladder.checks import without_nesting
 from ..._ladder.ensemble import METHODS, ensemble, final_weights
 from ..._ladder.observed_scale import calibrate_arm
@@ -44,6 +45,7 @@ def fit_model(
     combine: str | None = None,
     seed: int = 1,
     store: PathOrURL | None = None,
+    storage_options: StorageOptions | None = None,
     verbose: bool = True,
 ) -> xr.DataTree:
     """Fit one arm on all units, as a model that can be saved and can predict new ones.
@@ -53,7 +55,7 @@ def fit_model(
 
     Parameters
     ----------
-    x, y, folds, covariates, seed, verbose
+    x, y, folds, covariates, seed, storage_options, verbose
         As in :func:`grain_ladder`. For a model of the covariates alone, `x` may be None.
     learner
         One learner or, with `combine`, several.
@@ -64,7 +66,8 @@ def fit_model(
         ``"stack"``, ``"mean"`` or ``"median"``: make one model of every learner at every grain, as
         :func:`ensemble` does.
     store
-        A zarr path to which the held-out fits are written, so that the same call resumes them.
+        A zarr path or URL to which the held-out fits are written, so that the same call resumes
+        them. The fit to all units is redone.
 
     Returns
     -------
@@ -90,6 +93,7 @@ def fit_model(
     >>> model["member_1"]["coefficient"].dims
     ('variable', 'term')
     """
+    where = store_location(store, storage_options)
     check_choice("combine", combine, (None, *METHODS))
     learners = as_learners(learner)
     chosen, names = pick_features(x, grain, covariates, several=combine is not None)
@@ -111,9 +115,7 @@ def fit_model(
         chosen, y, learners, folds, metrics, interval, 1, "bates", seed, covariates
     )
     arms = [arm for arm in arms if arm.info.grain in names]
-    ladder = cross_validate(
-        study, arms, None, None if store is None else Location.of(store), verbose
-    )
+    ladder = cross_validate(study, arms, None, where, verbose)
     return model_of(ladder, arms, combine, verbose)
 
 

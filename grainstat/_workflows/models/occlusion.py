@@ -18,10 +18,10 @@ from ..._engine.crossval import CrossValidation, leave_out_folds
 from ..._engine.jobs import Job, run_in_memory
 from ..._engine.permuting import Occlusion
 from ..._engine.plan import check_size
-from ..._engine.resume import run_into_store
+from ..._engine.resume import run_into_store, store_location
 from ..._features.parts import Part, parts_of
 from ..._inference.intervals import half_width
-from ..._io.location import Location
+from ..._io.location import Location, StorageOptions
 from ..._kernels.paired import mean_of_defined, standard_error
 from ..._ladder.checks import warn_of_bad_fits
 from ..._ladder.schema import DEFAULT_WIDTH, ArmInfo, scores_presence, settings_of
@@ -51,6 +51,7 @@ def occlusion(
     level: float = 0.95,
     seed: int = 1,
     store: PathOrURL | None = None,
+    storage_options: StorageOptions | None = None,
     verbose: bool = True,
 ) -> xr.Dataset:
     """Measure how much worse one arm predicts when a period, channel or covariate is scrambled.
@@ -60,7 +61,7 @@ def occlusion(
 
     Parameters
     ----------
-    x, y, learner, folds, grain, covariates, seed, verbose
+    x, y, learner, folds, grain, covariates, seed, storage_options, verbose
         As in :func:`fit_model`, for one learner at one grain.
     over
         ``"bin"``: each bin with all its channels. ``"channel"``: each channel with all its bins.
@@ -75,7 +76,8 @@ def occlusion(
     level
         The confidence of each part's ``"folds"`` interval. It is not adjusted for their number.
     store
-        A zarr path to which workers write, so that the same call resumes. It holds one occlusion.
+        A zarr path or URL to which workers write, so that the same call resumes. It holds one
+        occlusion.
 
     Returns
     -------
@@ -105,7 +107,7 @@ def occlusion(
     >>> found["part"].values.tolist()
     ['2021-01-01', '2021-02-01', '2021-03-01']
     """
-    learners = as_learners(learner)
+    where, learners = store_location(store, storage_options), as_learners(learner)
     chosen, names = pick_features(x, grain, covariates, several=False)
     if len(learners) > 1:
         raise InputError(f"Occlusion explains one learner, not {len(learners)}. Call it for each.")
@@ -115,7 +117,7 @@ def occlusion(
     )
     [arm] = [arm for arm in arms if arm.info.grain in names]
     warn_of_filling([arm])
-    return _occlude(study, arm, over, permutations, run, level, store, verbose)
+    return _occlude(study, arm, over, permutations, run, level, where, verbose)
 
 
 def occlusion_of(
@@ -144,7 +146,8 @@ def occlusion_of(
     found = []
     for i, arm in enumerate(arms):
         own = store if store is None or len(arms) == 1 else f"{store}/member_{i + 1}.zarr"
-        found.append(_occlude(study, arm, over, permutations, run, level, own, verbose))
+        where = store_location(own, None)
+        found.append(_occlude(study, arm, over, permutations, run, level, where, verbose))
     return found
 
 
@@ -166,7 +169,7 @@ def _occlude(
     permutations: int,
     run: int,
     level: float,
-    store: PathOrURL | None,
+    where: Location | None,
     verbose: bool,
 ) -> xr.Dataset:
     check_level(level)
@@ -191,7 +194,7 @@ def _occlude(
         "permutations": int(permutations),
     }
     settings = {**study.settings, "occlusion": {**asked, "parts": digest(part_of)}}
-    ladder = _cross_validate(replace(study, plan=plan, settings=settings), arm, store, verbose)
+    ladder = _cross_validate(replace(study, plan=plan, settings=settings), arm, where, verbose)
     warn_of_bad_fits(ladder)
     found = _summarised(ladder, parts, level)
     return found.assign_attrs(
@@ -199,13 +202,13 @@ def _occlude(
     )
 
 
-def _cross_validate(study: Study, arm: Arm, store: PathOrURL | None, verbose: bool) -> xr.Dataset:
+def _cross_validate(study: Study, arm: Arm, where: Location | None, verbose: bool) -> xr.Dataset:
     """The arm's ladder, with `decrease`."""
     plan, n_variables = study.plan, study.y.sizes["variable"]
     size, shape = study.block_size([arm], None), plan.outputs()["decrease"][0]
     check_size(plan, n_variables, ceil(n_variables / size), stored=False)
     what = f"{study.in_words(1)}, permuting {shape[0]:,} part(s)" if verbose else None
-    if store is None:
+    if where is None:
         results = run_in_memory([Job(plan, [arm])], study.y, size, what)
         ladder = study.ladder([arm.info], {arm.info.label: arm.settings}, results)
         return ladder.assign(decrease=(_STORED_DIMS, results["decrease"]))
@@ -214,7 +217,6 @@ def _cross_validate(study: Study, arm: Arm, store: PathOrURL | None, verbose: bo
         blank = np.broadcast_to(0.0, (len(arms), n_variables, *shape))
         return study.template(arms, described).assign(decrease=(_STORED_DIMS, blank))
 
-    where = Location.of(store)
     return run_into_store(where, plan, plan.metrics, [arm], study.y, size, template, what)
 
 
