@@ -25,8 +25,11 @@ def _as_windows_saves(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_WINDOWS, _as_windows_saves)
 
 
-def decode(data: bytes, encoding: str | None, path: object) -> str:
-    """No byte is ever replaced or dropped, and a named encoding is the only one tried."""
+def decode(data: bytes, encoding: str | None, path: object, padded: bool = False) -> str:
+    """No byte is ever replaced or dropped, and a named encoding is the only one tried.
+
+    A `padded` file may end in zeros, as one from a logger's card does.
+    """
     try:
         text = data.decode(encoding or "utf-8", "strict" if encoding else _WINDOWS)
     except LookupError:
@@ -36,7 +39,8 @@ def decode(data: bytes, encoding: str | None, path: object) -> str:
     except UnicodeError as fault:
         raise _not_text(path, encoding) from fault
     # Wide characters read as narrow ones, or UTF-8's mark read as letters.
-    if "\0" in text or (data.startswith(codecs.BOM_UTF8) and _is_narrow(encoding)):
+    written = text.rstrip("\0") if padded else text
+    if "\0" in written or (data.startswith(codecs.BOM_UTF8) and _is_narrow(encoding)):
         raise _not_text(path, encoding)
     return text.removeprefix("\ufeff")
 

@@ -107,6 +107,16 @@ def test_how_a_file_was_saved_does_not_matter(put, saved):
     assert_record(gs.read_loggers(put("data_94000001_0.csv", saved(tomst()))), "t1")
 
 
+def test_a_named_encoding_must_fit_unless_the_file_states_its_own(put):
+    text = f"Ťažký štít\n{tomst()}"
+    path = put("data_94000001_0.csv", text + "\0" * 9, "cp1250")
+    assert_record(gs.read_loggers(path, encoding="cp1250"), "t1")
+    for wrong in ("utf-8", None):
+        with pytest.raises(gs.InputError, match="data_94000001_0.csv is not text in"):
+            gs.read_loggers(path, encoding=wrong)
+    assert_record(gs.read_loggers(put(path.name, text, "utf-16"), encoding="cp1250"), "t1")
+
+
 def test_compressed_files_and_subfolders_are_read(put, tmp_path):
     put("a/data_94000001_0.csv.gz", gzip.compress(tomst(slice(20)).encode()))
     put("a/b/data_94000001_1.csv.bz2", bz2.compress(tomst(slice(10, 40)).encode()))

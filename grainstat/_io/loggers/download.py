@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 
 from ..._base.errors import InputError, Option
 from ..._base.types import TimeZone
@@ -42,7 +43,7 @@ def read_download(
     written, columns = read_columns(text, body, layout, where)
     if layout.has_events:
         read = ~np.logical_and.reduce([np.isnan(values) for values in columns.values()])
-        written = [column.filter(read) for column in written]
+        written = [column.filter(pa.array(read)) for column in written]
         columns = {at: values[read] for at, values in columns.items()}
     if not len(written[0]):
         return None

@@ -6,6 +6,7 @@ import glob
 import io
 import re
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -13,8 +14,10 @@ from ..._base.errors import InputError
 from ..._base.labels import as_text
 from ..._base.types import PathOrURL
 from ..tables import SPREADSHEETS
+from ..text import decode
 
-HEAD_BYTES = 2**15
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+_HEAD_BYTES = 2**15
 _HEAD_LINES = 40
 
 
@@ -34,25 +37,41 @@ class File:
     def stem(self) -> str:
         return Path(re.sub(r"\.(?:gz|bz2|xz)$", "", self.name, flags=re.I)).stem
 
-    def text(self, encoding: str | None, size: int = -1) -> bytes:
+    def text(self, encoding: str | None) -> bytes:
         """As UTF-8, whatever it was saved in."""
+        return self._as_utf8(self._read(-1), encoding)
+
+    def head(self, encoding: str | None) -> list[str]:
+        """The first lines, to tell the format by. Any file has some: folders hold photos too."""
+        data = self._read(_HEAD_BYTES)
+        if len(data) == _HEAD_BYTES and b"\0" not in data:  # do not end within a character
+            data = data.rpartition(b"\n")[0] or data
+        with suppress(InputError):  # `text` raises it, if this turns out to be an export
+            data = self._as_utf8(data, encoding)
+        lines = data[:_HEAD_BYTES].lstrip(b"\r\n").splitlines()[:_HEAD_LINES]
+        return [line.decode(errors="replace") for line in lines]
+
+    def _as_utf8(self, data: bytes, encoding: str | None) -> bytes:
+        if self._is_spreadsheet or (data.isascii() and not encoding):
+            return data
+        # One folder may mix encodings, so a file that states its own is believed.
+        named = None if data.startswith(_MARKS) else encoding
+        return decode(data, named, self, padded=True).encode()
+
+    @property
+    def _is_spreadsheet(self) -> bool:
+        return Path(self.name).suffix.lower() in SPREADSHEETS
+
+    def _read(self, size: int) -> bytes:
         try:
-            data = self._bytes(size)
+            return self._bytes(size)
         except Exception as fault:  # each kind of compression has its own
             raise InputError(f"{self} cannot be read: {fault}. Copy it again.") from fault
-        if data.isascii() and not encoding:
-            return data
-        from bs4 import UnicodeDammit
-
-        if len(data) == size and b"\0" not in data:  # do not end within a character
-            data = data.rpartition(b"\n")[0] or data
-        encodings = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
-        return (UnicodeDammit(data, user_encodings=encodings).unicode_markup or "").encode()
 
     def _bytes(self, size: int) -> bytes:
         import fsspec
 
-        if Path(self.name).suffix.lower() in SPREADSHEETS:
+        if self._is_spreadsheet:
             return self._first_sheet()
         if self.member:
             with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as member:
@@ -68,11 +87,6 @@ class File:
         book, text = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())), io.StringIO()
         csv.writer(text).writerows(map(as_text, r) for r in book.get_sheet_by_index(0).to_python())
         return text.getvalue().encode()
-
-
-def first_lines(text: bytes) -> list[str]:
-    head = text[:HEAD_BYTES].lstrip(b"\r\n").splitlines()[:_HEAD_LINES]
-    return [line.decode(errors="replace") for line in head]
 
 
 def files_of(source: PathOrURL) -> list[File]:

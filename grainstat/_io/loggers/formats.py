@@ -9,7 +9,7 @@ from ..._base.errors import InputError
 from ..._base.types import PathOrURL
 from ..arrays import is_array_file
 from . import hobo, toa5, tomst
-from .files import HEAD_BYTES, File, files_of, first_lines
+from .files import File, files_of
 from .layout import Layout
 
 # Each gets a file's name and first lines, and answers None if the file is not its own.
@@ -47,7 +47,7 @@ def is_logger_export(source: PathOrURL) -> bool:
 
 def _head(file: File) -> list[str]:
     try:
-        return first_lines(file.text(None, HEAD_BYTES))
+        return file.head(None)
     except InputError:
         return []
 

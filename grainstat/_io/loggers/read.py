@@ -17,7 +17,7 @@ from ..._features.calendar import time_zone
 from ..tables import FileOptions
 from .deployments import Deployment, read_deployments, serial_key
 from .download import Download, read_download
-from .files import HEAD_BYTES, File, files_of, first_lines
+from .files import File, files_of
 from .formats import FORMATS, recognise
 from .merge import long_table, unit_record
 from .rows import body_of
@@ -155,7 +155,7 @@ def _read(
 ) -> _Outcome:
     path = Path(str(file))
     name = str(path.relative_to(source)) if Path(source) in path.parents else file.name
-    lines = first_lines(file.text(options.encoding, HEAD_BYTES))
+    lines = file.head(options.encoding)
     if (layout := recognise(file.name, lines)) is None:
         empty = "".join(lines).strip("\0 .;").lower() in ("", "file is empty")
         kind = "side" if SIDE_FILE.match(file.name) else "empty" if empty else "unknown"
