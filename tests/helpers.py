@@ -54,6 +54,13 @@ def cells(values, arms=None, **attrs):
     return xr.DataArray(values, {"arm": arms}, ("arm", "variable", "fold"), attrs=attrs)
 
 
+def assert_trees_close(tree, expected):
+    """xarray's assert_allclose takes trees only in its later releases."""
+    xr.testing.assert_isomorphic(tree, expected)
+    for path, node in tree.subtree_with_keys:
+        xr.testing.assert_allclose(node.to_dataset(), expected[path].to_dataset())
+
+
 def refuse_to_compute(*_, **__):
     raise AssertionError("something was computed")
 

@@ -66,6 +66,8 @@ class Clock:
             import cftime
 
             return np.asarray(cftime.date2num(list(dates), _CF_UNITS, self.calendar), np.int64)
+        if isinstance(dates, list) and all(isinstance(date, np.datetime64) for date in dates):
+            dates = np.array(dates, "datetime64[us]")  # pandas 2 would take nanoseconds
         return pd.DatetimeIndex(dates, copy=False).as_unit("us").asi8
 
     def dates(self, wall: np.ndarray) -> Any:

@@ -1,6 +1,7 @@
 """Dates as people write them, with their order settled by the whole column."""
 
 import re
+from contextlib import suppress
 from typing import Protocol
 
 import numpy as np
@@ -65,10 +66,13 @@ def parse_dates(
         at = (offset != offset[0]).idxmax()
         raise fault(at, "the UTC offset changes here. Name the time zone with ", Option("tz"), ".")
     times = pd.DatetimeIndex(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=mixed))
+    if times.hasnans and offset[0] == "" and text.str.match(r"\d{4}-").all():
+        with suppress(ValueError):  # pandas 2 parses the years 1678 to 2261 only
+            times = pd.DatetimeIndex(np.array(text.tolist(), "M8[us]"))
     if times.hasnans:
         at = int(times.isna().argmax())
         raise fault(at, f"{text[at]!r} is no real date and time. Correct it.")
-    return times.as_unit("us") + pd.to_timedelta(next_day.astype(int), "D")
+    return times.as_unit("us") + next_day.astype("m8[D]")
 
 
 def _in_order(parts: pd.DataFrame, order: str) -> pd.Series:

@@ -121,7 +121,10 @@ class Location:
         bucket = root.partition("/")[0]
         try:
             with suppress(PermissionError):  # a user may be let into one folder only
-                fs.info(bucket)
+                try:
+                    fs.info(bucket)
+                except FileNotFoundError:  # what older s3fs says of an empty bucket, too
+                    fs.ls(bucket)
         except FileNotFoundError:
             raise InputError(
                 f"There is no bucket {bucket!r} for {self}. Check its name, or create it first."

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import refuse_to_compute
+from helpers import assert_trees_close, refuse_to_compute
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,9 +57,7 @@ def test_a_shuffled_table_with_or_without_its_empty_rows_equals_the_array(record
         long.astype({"unit": "category"}),
         long.set_index(["unit", "time"]),
     ):
-        xr.testing.assert_allclose(
-            gs.grain_matrix(rows, **options), gs.grain_matrix(record, **options)
-        )
+        assert_trees_close(gs.grain_matrix(rows, **options), gs.grain_matrix(record, **options))
 
 
 @given(st.integers(1, 5), st.integers(23, 700))
@@ -67,7 +65,7 @@ def test_chunking_changes_nothing_and_computes_nothing(record, units, times):
     options = {"grain": ["week", "month"], "stats": ["mean", "max", "cold_day"]}
     with dask.config.set(scheduler=refuse_to_compute):
         lazy = gs.grain_matrix(record.T.chunk(unit=units, time=times), **options)
-    xr.testing.assert_allclose(lazy.compute(), gs.grain_matrix(record, **options))
+    assert_trees_close(lazy.compute(), gs.grain_matrix(record, **options))
 
 
 def test_each_chunk_is_read_once_for_all_grains(record):
