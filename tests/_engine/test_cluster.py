@@ -13,10 +13,11 @@ import dask
 import pytest
 import xarray as xr
 import zarr
+from cluster_job import fits_logged, held, is_held
 from distributed import Client, get_task_stream
 from helpers import TESTS, MeanDifference, fit, small_study
 from sklearn.ensemble import RandomForestClassifier
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import grainstat as gs
 
@@ -25,7 +26,7 @@ N_BLOCKS, FITS_PER_BLOCK = 16, 4
 
 
 def start(*arguments):
-    environment = {**os.environ, "PYTHONPATH": str(TESTS)}
+    environment = {**os.environ, "PYTHONPATH": f"{TESTS}{os.pathsep}{TESTS.parent}"}
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)], env=environment, stderr=subprocess.DEVNULL
     )
@@ -106,18 +107,13 @@ def on(cluster, function, *arguments, **options):
         return function(*arguments, **options)
 
 
-def fits_logged(folder):
-    log = folder / "fits.log"
-    return log.read_text().split() if log.exists() else []
-
-
 def resume_and_check(cluster, folder, uninterrupted):
     """Only unfinished blocks are fitted, and the result is the uninterrupted one."""
-    wait_until(
-        lambda: (
-            not any(cluster.client.run(lambda dask_worker: len(dask_worker.active_keys)).values())
-        )
-    )
+
+    def is_busy(dask_worker):
+        return bool(dask_worker.active_keys or dask_worker.state.ready)
+
+    wait_until(lambda: not any(cluster.client.run(is_busy).values()))
     done = int(zarr.open_group(folder / "run.zarr", mode="r")["block_done"][:].sum())
     before = len(fits_logged(folder))
     assert 0 < done < N_BLOCKS
@@ -149,13 +145,16 @@ def test_a_learner_that_raises_for_one_species(cluster, tmp_path, uninterrupted)
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
 def test_the_driver_is_stopped_and_rerun(cluster, tmp_path, uninterrupted, how):
-    driver = start(cluster_job.__file__, cluster.client.scheduler.address, tmp_path)
-    try:
-        wait_until(lambda: len(fits_logged(tmp_path)) >= 3 * FITS_PER_BLOCK)
-    finally:
-        driver.send_signal(how)
-        driver.wait()
-    wait_until(lambda: not any(cluster.client.processing().values()))
+    with held(tmp_path):
+        driver = start(cluster_job.__file__, cluster.client.scheduler.address, tmp_path)
+        try:
+            wait_until(lambda: is_held(tmp_path))
+            driver.send_signal(how)
+            driver.wait(120)
+        finally:
+            driver.kill()
+            driver.wait()
+        wait_until(lambda: not any(cluster.client.processing().values()))
     resume_and_check(cluster, tmp_path, uninterrupted)
 
 
@@ -180,16 +179,13 @@ def test_a_write_that_fails(cluster, tmp_path, uninterrupted):
 
 
 def test_a_worker_killed_mid_run(cluster, tmp_path, uninterrupted):
-    def kill_one():
-        wait_until(lambda: len(fits_logged(tmp_path)) >= 3 * FITS_PER_BLOCK)
+    with ThreadPoolExecutor() as pool, held(tmp_path):
+        running = pool.submit(on, cluster, cluster_job.run, tmp_path, store=tmp_path / "run.zarr")
+        wait_until(lambda: is_held(tmp_path))
         cluster.processes[-1].kill()
-
-    with ThreadPoolExecutor() as pool:
-        killed = pool.submit(kill_one)
-        ladder = on(cluster, cluster_job.run, tmp_path, store=tmp_path / "run.zarr")
-        killed.result()
+        cluster.processes[-1].wait()
     cluster.add_worker()
-    xr.testing.assert_equal(ladder, uninterrupted)
+    xr.testing.assert_equal(running.result(), uninterrupted)
     assert len(fits_logged(tmp_path)) <= (N_BLOCKS + 1) * FITS_PER_BLOCK
 
 
@@ -241,12 +237,13 @@ def test_blas_runs_on_one_thread_inside_a_fit_only():
     def threads():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
-    inside, before = set(), threads()
+    inside = set()
 
     class Watching(MeanDifference):
         def fit(self, x, y):
             inside.update(threads())
             return super().fit(x, y)
 
-    fit(*small_study(n_variables=1), Watching())
-    assert inside == {1} and threads() == before
+    with threadpool_limits(2, "blas"):  # whatever the environment says
+        fit(*small_study(n_variables=1), Watching())
+        assert inside == {1} and set(threads()) == {2}
