@@ -1,6 +1,7 @@
 """Every benchmark: python tests/benchmarks/run.py [PART ...]
 
-With --list it names the parts. Needs the `compare` extra, R with glmnet, 20 GB of disk and an otherwise idle machine.
+With --list it names the parts.
+Needs the `compare` extra, R with glmnet, 20 GB of disk and an otherwise idle machine.
 """
 
 import sys
