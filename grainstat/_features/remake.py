@@ -248,7 +248,7 @@ def _extent(record: Record | TimeAxis) -> Extent:
     return Extent(replace(record.clock, zone=None), first, last, step, record.monthly)
 
 
-def _step_name(extent: Extent) -> str:
+def step_name(extent: Extent) -> str:
     return "month" if extent.monthly else "day" if abs(extent.step / DAY - 1) < 0.1 else ""
 
 
@@ -257,15 +257,17 @@ def _step_text(extent: Extent) -> str:
     return "a month apart" if extent.monthly else f"{extent.step / size:.3g} {word}(s) apart"
 
 
+def is_summed(recipe: Recipe, source: str) -> bool:
+    return source == recipe.get("precipitation") or "sum" in recipe.get("stats", {}).get(source, ())
+
+
 def _check_measures(
     recipe: Recipe, names: Sequence[Hashable], measures: Mapping[str, str], new: Extent
 ) -> None:
-    steps = _step_name(Extent.of_training(recipe)), _step_name(new)
+    steps = step_name(Extent.of_training(recipe)), step_name(new)
     for source, name in zip(_sources(recipe), names, strict=True):
         trained, given = recipe["units"].get(source), measures.get(str(name))
-        summed = source == recipe.get("precipitation") or "sum" in recipe.get("stats", {}).get(
-            source, ()
-        )
+        summed = is_summed(recipe, source)
         if trained and given and not same_measure(trained, given, steps, summed):
             raise InputError(
                 f"{name!r} is in {given!r} ({_step_text(new)}), but the model was trained on "
@@ -274,7 +276,7 @@ def _check_measures(
             )
 
 
-def _check_step(stats: Iterable[str], width: float, old: Extent, new: Extent) -> None:
+def check_step(stats: Iterable[str], width: float, old: Extent, new: Extent) -> None:
     """Extremes depend on the step: the lowest daily mean is no night's minimum."""
     finer, coarser = sorted([old.step, new.step])
     differ = coarser > 1.15 * finer
@@ -317,7 +319,7 @@ def _plan_period(
     old, new, clock = Extent.of_training(recipe), _extent(record), record.clock
     begin = None if start is None else wall_of(start, clock, "start")
     if recipe["kind"] == "bioclim":
-        _check_step(["min"] if recipe["tmin"] == recipe["tmax"] else [], MONTH, old, new)
+        check_step(["min"] if recipe["tmin"] == recipe["tmax"] else [], MONTH, old, new)
         whole = np.array([old.first - 31 * DAY]), np.array([old.last + 62 * DAY])
         period = move(*whole, True, old, new, begin).period
         record.cut(*clock.instants(_in_months(period, new)).tolist())
@@ -326,7 +328,7 @@ def _plan_period(
     stats = dict(zip(names, recipe["stats"].values(), strict=True))
     used = [stat for listed in stats.values() for stat in listed]
     starts, stops, by_calendar = training_bins(recipe, bins, old)
-    _check_step(used, float(np.median(stops - starts)), old, new)
+    check_step(used, float(np.median(stops - starts)), old, new)
     moved = move(starts, stops, by_calendar, old, new, begin)
     low, high = max(moved.period[0], moved.starts.min()), min(moved.period[1], moved.stops.max())
     if new.monthly and not old.monthly:
@@ -395,7 +397,7 @@ def _window(
     span, lag = Length.read(recipe["span"], "span"), Length.read(recipe["lag"], "lag")
     old, new = Extent.of_training(recipe), _extent(record)
     used = [stat for listed in stats.values() for stat in listed]
-    _check_step(used, (span.months * MONTH + span.ticks) / count, old, new)
+    check_step(used, (span.months * MONTH + span.ticks) / count, old, new)
     if new.monthly and not span.months:
         raise InputError(
             f"These values each stand for a month, and the model's window of {recipe['span']} "

@@ -28,6 +28,7 @@ class Column(NamedTuple):
     channel: str = ""
     levels: tuple[str, ...] = ()  # a category's values are positions in these
     covariate: bool = False
+    measure: str = ""  # the unit of measure of a number in a table, where that states one
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ def named_tables(x: FeatureSets) -> dict[str, FeatureTable]:
     if not isinstance(x, Mapping) or isinstance(x, xr.Dataset) or not x:
         raise InputError(
             "x must be the result of gs.grain_matrix(), or a dict that names ready-made features: "
-            "{'climate': DataArray(unit, ...)}."
+            "{'climate': DataArray(unit, ...)}, or {'bioclim': gs.bioclim(...)}."
         )
     return {str(name): table for name, table in x.items()}
 
@@ -151,7 +152,9 @@ def plain_table(
         # CF marks classes that are stored as numbers by their flag values.
         classes = {name: "category" for name, a in table.items() if "flag_values" in a.attrs}
         cells = {name: array.data for name, array in table.compute().items()}
+        measures = {str(n): str(a.attrs["units"]) for n, a in table.items() if "units" in a.attrs}
         table = pd.DataFrame(cells, units).astype(classes)
+        table.attrs = {"units": measures} if measures else {}
     if isinstance(table, pd.DataFrame) or (
         isinstance(table, xr.DataArray) and table.dtype.kind in "fiub"
     ):
@@ -196,13 +199,20 @@ def _from_array(array: xr.DataArray) -> Features:
     return Features(values, array_columns(array, dims), bins, recipe, sites, dims)
 
 
+def stated_measures(table: pd.DataFrame) -> dict[str, str]:
+    stated = table.attrs.get("units")
+    if not isinstance(stated, Mapping):
+        return {}
+    return {str(name): str(measure) for name, measure in stated.items() if measure}
+
+
 def _from_frame(table: pd.DataFrame, where: str) -> Features:
-    values, columns = np.full(table.shape, np.nan), []
+    values, columns, measures = np.full(table.shape, np.nan), [], stated_measures(table)
     for i, name in enumerate(text_labels(table.columns)):
         cells = table.iloc[:, i]
         if cells.dtype.kind in "fiub":
             values[:, i] = cells.to_numpy(np.float64, na_value=np.nan)
-            columns.append(Column(name))
+            columns.append(Column(name, measure=measures.get(name, "")))
         else:
             given = cells.notna().to_numpy()
             values[given, i], levels = natural_codes(cells[given])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from ..._base.errors import InputError, Option, a_few, check_choice, warn
+from ..._base.errors import InputError, MessagePart, Option, a_few, check_choice, warn
 from ..._base.status import FAILED, NOT_CONVERGED, TOO_RARE
 from ..._base.types import Covariates, FeatureSets, PathOrURL, PerUnit, Response
 from ..._base.version import __version__
@@ -96,7 +96,8 @@ def fit_model(
     where = store_location(store, storage_options)
     check_choice("combine", combine, (None, *METHODS))
     learners = as_learners(learner)
-    chosen, names = pick_features(x, grain, covariates, several=combine is not None)
+    join = ", or join them with ", Option("combine", "stack")
+    chosen, names = pick_features(x, grain, covariates, combine is not None, join)
     if (len(names) * len(learners) > 1) != (combine is not None):
         raise InputError(
             "A model has one learner at one grain, or several and a way to join them, such as ",
@@ -124,14 +125,22 @@ def pick_features(
     grain: str | Sequence[str] | None,
     covariates: Covariates | None,
     several: bool,
+    otherwise: Sequence[MessagePart] = (),
 ) -> tuple[FeatureSets | None, list[str]]:
     """Only the features that `grain` names, and their names."""
     tables = {} if x is None else named_tables(x)
     names = [grain] if isinstance(grain, str) else list(grain or tables or [BASELINE])
     for name in names:
         check_choice("grain", name, [*tables, *[BASELINE] * (covariates is not None)])
+    if len(set(names)) < len(names):
+        raise InputError(Option("grain", names), " names one twice. Give each once.")
     if len(names) > 1 and not several:
-        raise InputError(f"x holds {a_few(tables, 12)}. Pick one with ", Option("grain"), ".")
+        held = (
+            (f"x holds {a_few(tables, 12)}",)
+            if not grain
+            else (Option("grain", names), " names several")
+        )
+        raise InputError(*held, ". Pick one with ", Option("grain"), *otherwise, ".")
     kept = {name: tables[name] for name in names if name in tables}
     if kept and isinstance(x, xr.DataTree):  # whose attributes say how it was binned
         return xr.DataTree.from_dict({"/": xr.Dataset(attrs=x.attrs), **kept}), names

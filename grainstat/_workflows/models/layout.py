@@ -66,7 +66,8 @@ class Inputs:
     def to_dataset(self, units: np.ndarray) -> xr.Dataset:
         def described(own: Features) -> Settings:
             return {
-                "columns": own.columns,
+                "columns": [(c.name, c.bin, c.channel, c.levels, c.covariate) for c in own.columns],
+                "units": {c.name: c.measure for c in own.columns if c.measure},
                 "bins": own.bins,
                 "dims": own.dims,
                 "recipe": own.recipe,
@@ -84,7 +85,11 @@ class Inputs:
         sets, parts, start = json.loads(stored.attrs["features"]), [], 0
         values = stored["value"].transpose("unit", "column").values
         for own in (*sets.values(), json.loads(stored.attrs["covariates"])):
-            columns = tuple(Column(*c)._replace(levels=tuple(c[3])) for c in own["columns"])
+            measures = own.get("units", {})
+            columns = tuple(
+                Column(*c)._replace(levels=tuple(c[3]), measure=measures.get(c[0], ""))
+                for c in own["columns"]
+            )
             block = np.ascontiguousarray(values[:, start : start + len(columns)])
             parts.append(
                 Features(block, columns, tuple(own["bins"]), own["recipe"], dims=tuple(own["dims"]))

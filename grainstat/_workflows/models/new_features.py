@@ -12,10 +12,12 @@ import xarray as xr
 from ..._base.errors import InputError, Option, a_few, warn
 from ..._base.labels import kept_labels, text_labels, unique_index
 from ..._base.types import Covariates, Date, FeatureSets, Readings
+from ..._features.alike import check_same_design, check_same_readings
+from ..._features.measures import same_measure
 from ..._features.nodata import blank_impossible
 from ..._features.recipe import recipe_of
 from ..._features.remake import remake_table, remaker
-from ..._features.table import Column, Features, array_columns, dim_labels
+from ..._features.table import Column, Features, array_columns, dim_labels, stated_measures
 
 NewData: TypeAlias = Readings | FeatureSets
 Visits: TypeAlias = Date | pd.Series | pd.DataFrame | xr.DataArray
@@ -46,13 +48,11 @@ def feature_source(
     if isinstance(data, xr.Dataset) and "value" in data and "time" not in data.dims:
         data = data["value"] if trained.dims else data
     if isinstance(data, xr.DataArray) and trained.dims and set(trained.dims) <= set(data.dims):
+        refuse_dates(start, visits, "these are ready-made features")
         return _from_array(trained, data)
     held = data.columns if isinstance(data, pd.DataFrame) else getattr(data, "data_vars", ())
     if not trained.recipe or trained.columns[0].name in set(text_labels(held)):
-        if start is not None:
-            raise InputError(
-                Option("start"), " is for readings, and these are ready-made features."
-            )
+        refuse_dates(start, visits, "these are ready-made features")
         return layer_source(trained.columns, data, f"the features {name!r}")
     if isinstance(data, xr.DataArray):
         only = list(trained.recipe.get("stats", ()))
@@ -79,6 +79,13 @@ def feature_source(
     return Source(arrays, [remake.time], remake)
 
 
+def refuse_dates(start: Date | None, visits: Visits | None, why: str) -> None:
+    """Passed over, they would make the result look like that of another period."""
+    if start is not None or visits is not None:
+        option = Option("visits" if start is None else "start")
+        raise InputError(option, f" is for readings, and {why}. Leave it out.")
+
+
 def _check_recorded(trained: Features, unrecorded: Iterable[str]) -> None:
     """A bin that training lacked too has no say in the model."""
     known = ~np.isnan(trained.values).all(axis=0)
@@ -103,15 +110,13 @@ def _finite(values: np.ndarray) -> np.ndarray:
 
 
 def _from_array(trained: Features, array: xr.DataArray) -> Source:
-    recipe = recipe_of(array)
-    for key in ("kind", "span", "lag") if recipe and trained.recipe else ():
-        if recipe.get(key) != trained.recipe.get(key):
-            raise InputError(
-                f"These features have the {key} {recipe.get(key)!r}, and the model's had "
-                f"{trained.recipe.get(key)!r}. Pass the readings, which the model bins itself."
-            )
+    recipe, labels = recipe_of(array) if trained.recipe else {}, list(trained.bins)
+    if recipe:
+        check_same_design(trained.recipe, recipe)
     if "bin" in trained.dims and not set(trained.bins) <= set(dim_labels(array, "bin")):
-        array = _as_training_period(trained, array)
+        labels, array = dim_labels(array, "bin"), _as_training_period(trained, array)
+    if recipe:
+        check_same_readings(trained.recipe, trained.bins, recipe, labels)
     names = [column.name for column in array_columns(array, trained.dims)]
     found = _positions(trained.columns, names, "the features")
     return Source([array], list(trained.dims), partial(_flattened, columns=found))
@@ -163,17 +168,28 @@ def layer_source(columns: Sequence[Column], data: NewData | Covariates, what: st
         units, table = {"unit": kept_labels(data.index)}, data
         cells = (table.iloc[:, at] for at in _positions(columns, list(table.columns), what))
         arrays = [xr.DataArray(_plain_cells(column), units, "unit") for column in cells]
+        measures = [stated_measures(table).get(column.name) for column in columns]
     elif isinstance(data, Mapping) and all(isinstance(a, xr.DataArray) for a in data.values()):
         layers = cast("list[xr.DataArray]", list(data.values()))
         arrays = [layers[at] for at in _positions(columns, list(data), what)]
+        measures = [array.attrs.get("units") for array in arrays]
     else:
         raise InputError(f"Pass {what} as a DataFrame or a Dataset, not {type(data).__name__}.")
-    for column, array in zip(columns, arrays, strict=True):
+    for column, array, measure in zip(columns, arrays, measures, strict=True):
+        _check_measure(column, str(measure or ""))
         if not column.levels and array.dtype.kind not in "fiub":
             raise InputError(
                 f"{column.name!r} was a number in training, and here it is not. Convert it."
             )
     return Source(arrays, [], partial(_coded, columns=tuple(columns)))
+
+
+def _check_measure(column: Column, given: str) -> None:
+    if column.measure and given and not same_measure(column.measure, given, ("", ""), False):
+        raise InputError(
+            f"{column.name!r} is in {given!r}, but the model was trained on {column.measure!r}. "
+            "Convert the values, and set their 'units' attribute."
+        )
 
 
 def _plain_cells(column: pd.Series) -> np.ndarray:

@@ -15,7 +15,15 @@ from ..._base.types import Covariates, Date, PathOrURL
 from ..._scoring.thresholds import RULES
 from .domain import Domain
 from .layout import Inputs, Predictor, inputs_of, predictor_of
-from .new_features import Layers, NewData, Source, Visits, feature_source, layer_source
+from .new_features import (
+    Layers,
+    NewData,
+    Source,
+    Visits,
+    feature_source,
+    layer_source,
+    refuse_dates,
+)
 from .places import aligned, chunks_for, grid_mapping_name, template_of, with_grid_mapping
 from .staging import is_unwieldy, staged
 
@@ -101,6 +109,8 @@ def predict(
     """
     inputs = inputs_of(model)
     cuts = _thresholds(model, threshold)
+    if not inputs.used_sets:
+        refuse_dates(start, visits, "this model uses covariates alone")
     data = with_grid_mapping(data) if isinstance(data, xr.Dataset) else data
     sources = [feature_source(n, own, data, start, visits) for n, own in inputs.used_sets.items()]
     sources += _covariate_source(inputs, data, covariates)
@@ -135,6 +145,10 @@ def _thresholds(model: xr.DataTree, threshold: str | float) -> np.ndarray | None
             Option("threshold", threshold), " is no probability from 0 to 1, and no rule."
         )
     if "threshold" not in model:
+        if threshold != RULES[0]:
+            raise InputError(
+                Option("threshold"), " is for presence, and this model is of amounts. Leave it out."
+            )
         return None
     if isinstance(threshold, str):
         return model.dataset["threshold"].sel(rule=threshold).values
