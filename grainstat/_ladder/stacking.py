@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from .._scoring.calibration import Calibration, log_odds, recalibrate
+from .._scoring.calibration import (
+    Calibration,
+    has_both_classes,
+    log_odds,
+    recalibrate,
+    shift_to_prevalence,
+)
 
 
 def stack(
@@ -27,7 +33,12 @@ def _on_observed_scale(p: np.ndarray, y: np.ndarray, fold: np.ndarray) -> np.nda
     for k in np.unique(fold):
         if (units := fold == k).sum() > 1:
             constant[:, units] = np.ptp(p[:, units], axis=1, keepdims=True) == 0
-    mapped = Calibration(*recalibrate(y, np.where(constant, np.nan, z)), False).apply(z)
+    telling = np.where(constant, np.nan, z)
+    intercept, slope = recalibrate(y, telling)
+    # If all presences lie in one fold, the fits that tell units apart predict only absences.
+    untaught = ~has_both_classes(y, telling)
+    intercept[untaught] = shift_to_prevalence(y[untaught], telling[untaught])
+    mapped = Calibration(intercept, slope, False).apply(z)
     prevalence = np.nansum(y, axis=1, keepdims=True) / np.maximum(
         seen.sum(axis=1, keepdims=True), 1
     )

@@ -36,13 +36,30 @@ class Calibration:
         return mapped
 
 
+def has_both_classes(y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """(variable,): among the units that have a z."""
+    known = ~np.isnan(z)
+    return (known & (y == 0)).any(axis=1) & (known & (y == 1)).any(axis=1)
+
+
+def shift_to_prevalence(y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """(variable,): what to add to z, so that its mean probability is the share of presences in y.
+
+    Units without an observation take no part. Where no other has a z, it is 0.
+    """
+    used = ~np.isnan(y + z)
+    share = np.nansum(y, axis=1) / np.maximum((~np.isnan(y)).sum(axis=1), 1)
+    target = np.broadcast_to(np.clip(share, 1e-9, 1 - 1e-9)[:, None], y.shape)
+    start = np.zeros(len(y)), np.ones(len(y))
+    return _newton(target, np.where(used, z, 0.0), used, *start, free_slope=False)[0]
+
+
 def recalibrate(y: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The intercept and slope of a logistic regression of y on z, both (variable, unit).
 
     Units that are NaN in either take no part. Without both classes they are 0 and 1.
     """
-    used = ~np.isnan(y + z)
-    used &= ((used & (y == 0)).any(axis=1) & (used & (y == 1)).any(axis=1))[:, None]
+    used = ~np.isnan(y + z) & has_both_classes(y, z)[:, None]
     y, z, count = np.where(used, y, 0.0), np.where(used, z, 0.0), np.maximum(used.sum(axis=1), 1)
     centre, share = z.sum(axis=1) / count, np.clip(y.sum(axis=1) / count, 1e-9, 1 - 1e-9)
     z = np.where(used, z - centre[:, None], 0.0)

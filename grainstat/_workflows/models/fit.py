@@ -180,14 +180,16 @@ def model_of(
         node = own.learner.pack(list(fits["model"][i]), own.features)
         node["fit_status"] = "variable", fits["status"][i], STATUS_FLAGS
         node["weight"] = weights[i]
-        if combine == "stack" and presence:
-            calibration = _unless(
-                calibrate_arm(ladder, labels[i])[0], fits["status"][i] == TOO_RARE
-            )
-            node = node.assign(calibration_variables(calibration))
-        members[f"member_{i + 1}"] = node.assign_attrs(
+        node = node.assign_attrs(
             arm=labels[i], features=own.info.grain, learner=json.dumps(own.settings["learner"])
         )
+        if combine == "stack" and presence:
+            raw = read_member(node, inputs).predict(inputs.joined.values)
+            calibration = calibrate_arm(ladder, labels[i], raw)[0]
+            node = node.assign(
+                calibration_variables(_unless(calibration, fits["status"][i] == TOO_RARE))
+            )
+        members[f"member_{i + 1}"] = node
     y = ladder["observed"].values
     root = xr.Dataset(
         {"n_presence": ("variable", ladder["n_presence"].sum("fold").values)},
@@ -200,7 +202,7 @@ def model_of(
     _warn_of_constant_models(root["variable"].values[constant])
     if presence:
         root = root.assign_coords(rule=np.array(RULES, object))
-        root = root.assign(_reading_rules(ladder, arm, y, constant))
+        root = root.assign(_reading_rules(ladder, arm, y, on_training, constant))
     training = inputs.to_dataset(ladder["unit"].values)
     dissimilarity = Domain.of(inputs.joined).held_out(ladder["unit_fold"].values)
     training["dissimilarity"] = "unit", dissimilarity
@@ -235,10 +237,10 @@ def _unless(calibration: Calibration, untouched: np.ndarray) -> Calibration:
 
 
 def _reading_rules(
-    ladder: xr.Dataset, arm: str, y: np.ndarray, constant: np.ndarray
+    ladder: xr.Dataset, arm: str, y: np.ndarray, on_training: np.ndarray, constant: np.ndarray
 ) -> dict[str, xr.Variable]:
     """The calibration and the thresholds."""
-    calibration, held_out = calibrate_arm(ladder, arm)
+    calibration, held_out = calibrate_arm(ladder, arm, on_training)
     present, absent = (y == 1).sum(axis=1), (y == 0).sum(axis=1)
     # The only probability that a constant model can rightly give is the prevalence.
     with np.errstate(divide="ignore", invalid="ignore"):

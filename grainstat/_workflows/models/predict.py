@@ -71,7 +71,7 @@ def predict(
         year.
     visits
         For a lookback model: the dates of the visits, as :func:`lookback_matrix` takes them, or
-        one date for all.
+        one date for all. A model that joins a lookback and a fixed period takes `start` too.
     threshold
         From where a species is ``present``: ``"youden"`` maximises TSS, ``"kappa"`` maximises
         kappa, and ``"prevalence"`` matches the observed share of presences. Or a probability.
@@ -109,10 +109,9 @@ def predict(
     """
     inputs = inputs_of(model)
     cuts = _thresholds(model, threshold)
-    if not inputs.used_sets:
-        refuse_dates(start, visits, "this model uses covariates alone")
     data = with_grid_mapping(data) if isinstance(data, xr.Dataset) else data
-    sources = [feature_source(n, own, data, start, visits) for n, own in inputs.used_sets.items()]
+    dates = _dates_by_set(inputs, start, visits)
+    sources = [feature_source(n, own, data, *dates[n]) for n, own in inputs.used_sets.items()]
     sources += _covariate_source(inputs, data, covariates)
     places = template_of(sources[0])
     sources = [aligned(source, places) for source in sources]
@@ -135,6 +134,32 @@ def predict(
     if result["applicable"].chunks is None:
         _warn_of_places(result)
     return _described(result, places, model, cuts)
+
+
+def _dates_by_set(
+    inputs: Inputs, start: Date | None, visits: Visits | None
+) -> dict[str, tuple[Date | None, Visits | None]]:
+    """In a combined model, each date goes to the features that it can move."""
+    if not inputs.used_sets:
+        refuse_dates(start, visits, "this model uses covariates alone")
+    kinds = {name: own.recipe.get("kind") for name, own in inputs.used_sets.items()}
+    binned = {name: kind == "lookback" for name, kind in kinds.items() if kind}
+    if not binned:
+        return dict.fromkeys(kinds, (start, visits))
+    is_mixed = len(set(binned.values())) > 1
+    if is_mixed and start is not None and visits is None:
+        raise InputError(
+            "This model joins a fixed period and the time before a visit. ",
+            Option("start"),
+            " moves only the first, so give ",
+            Option("visits"),
+            " too.",
+        )
+    dates: dict[str, tuple[Date | None, Visits | None]] = dict.fromkeys(kinds, (None, None))
+    for name, looks_back in binned.items():
+        own = (None, visits) if looks_back else (start, None)
+        dates[name] = own if is_mixed else (start, visits)
+    return dates
 
 
 def _thresholds(model: xr.DataTree, threshold: str | float) -> np.ndarray | None:
