@@ -22,6 +22,7 @@ FIXED = {"hour": HOUR, "halfday": 12 * HOUR, "day": DAY, "week": 7 * DAY}
 MONTHS = {"month": 1, "season": 3, "year": 12}
 NAMED_GRAINS = ("native", *FIXED, *MONTHS)
 MAX_BINS = 5_000_000
+_DAYS_IN_400_YEARS = 146_097
 _CF_UNITS = "microseconds since 1970-01-01"
 
 
@@ -268,8 +269,11 @@ def _frequency_edges(grain: str, clock: Clock, midnight: int, end: int) -> np.nd
         return _regular(midnight, end, max(offset.nanos // 1000, 1))
     # An anchor such as "ME" names a bin's last day, so the next bin starts a day later.
     shift = DAY if type(offset).__name__.endswith("End") else 0
+    # pandas 2 cannot step near the years 1 and 9999, and the calendar repeats every 400 years.
+    cycles = 0 if clock.calendar else (start.year - 1800) // 400
+    shift += cycles * _DAYS_IN_400_YEARS * DAY
     before = clock.dates(np.array([midnight - shift]))[0]
-    horizon = clock.date(stop.year + offset.n + 2, 1, 1)
+    horizon = clock.date(stop.year - 400 * cycles + offset.n + 2, 1, 1)
     if not clock.calendar:
         starts = pd.date_range(offset.base.rollback(before), horizon, freq=offset, unit="us")
         return clock.ticks(starts) + shift
