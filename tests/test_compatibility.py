@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -16,6 +17,15 @@ import grainstat as gs
 pytestmark = pytest.mark.filterwarnings("ignore:Missing feature values")
 THEN = json.loads((released.FOLDER / "interface.json").read_text())
 NOW = released.public_interface()
+
+
+def is_older(package, *release):
+    return tuple(map(int, version(package).split(".")[:2])) < release
+
+
+needs_the_storing_sklearn = pytest.mark.skipif(
+    is_older("scikit-learn", 1, 9), reason="stored with a newer scikit-learn"
+)
 
 
 def assert_same_answers(now, then):
@@ -65,6 +75,8 @@ def test_released_flags_keep_their_choices_and_default(command):
     then, now = THEN["commands"][command], NOW["commands"][command]
     for name, old in then.items():
         new = now[name]
+        if is_older("click", 8, 3) and old["default"] is None and new["default"] is False:
+            new = new | {"default": None}  # a switch's default, which later clicks leave unset
         assert (new["default"], new["many"]) == (old["default"], old["many"]), name
         assert not new["choices"] or set(old["choices"]) <= set(new["choices"]), name
     assert all(then[name]["needed"] for name, new in now.items() if new["needed"])
@@ -93,6 +105,7 @@ def test_saved_features_open_and_can_be_fitted():
     np.testing.assert_allclose(ladder["roc_auc"][:2], expected[:2])
 
 
+@needs_the_storing_sklearn
 def test_a_finished_store_opens_and_is_not_fitted_again(unpacked, logistic_fits, tmp_path):
     store, expected = unpacked("finished"), gs.load(released.FOLDER / "ladder.nc")
     xr.testing.assert_equal(gs.load(store), expected)
@@ -110,6 +123,7 @@ def test_a_finished_store_takes_a_further_arm(unpacked):
     assert_same_answers(grown.isel(arm=slice(4)), gs.load(released.FOLDER / "ladder.nc"))
 
 
+@needs_the_storing_sklearn
 def test_an_unfinished_store_resumes(unpacked, logistic_fits):
     store = unpacked("unfinished")
     undone = 1 - zarr.open_group(store, mode="r")["block_done"][:]
@@ -120,7 +134,13 @@ def test_an_unfinished_store_resumes(unpacked, logistic_fits):
     assert_same_answers(gs.load(store), resumed)
 
 
-@pytest.mark.parametrize("name", make_model1.LEARNERS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=needs_the_storing_sklearn if name == "stack" else ())
+        for name in make_model1.LEARNERS
+    ],
+)
 def test_a_model_of_version_1_predicts_what_it_did(name):
     stored = gs.load(make_model1.FOLDER / f"{name}-prediction.nc")
     xr.testing.assert_allclose(
