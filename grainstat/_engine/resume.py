@@ -18,7 +18,7 @@ from .._scoring.metrics import Metric
 from .arms import Arm
 from .jobs import Job, blocks, run
 from .lease import lease
-from .manifest import entry_of, entry_of_choice, merged, new_manifest, read_header
+from .manifest import continuing, entry_of, entry_of_choice, merged, new_manifest, read_header
 from .plan import Plan
 from .store import Block, Store, patiently
 
@@ -59,14 +59,17 @@ def run_into_store(
 
     With `choice`, as a `Job` takes it, they together make one arm.
     """
+    with where.reaching():
+        header = read_header(where)
+    before = header["run"]["arms"] if header else {}
+    arms = continuing(arms, {label: entry["settings"] for label, entry in before.items()})
     if choice is None:
         entries, jobs = [entry_of(arm) for arm in arms], [Job(plan, [arm]) for arm in arms]
     else:
         entries, jobs = [entry_of_choice(arms, choice)], [Job(plan, arms, choice)]
     by_label = {entry["info"]["label"]: entry for entry in entries}
     given = new_manifest(template_of([], {}), metrics, by_label, size)
-    with where.reaching():
-        merged(where, read_header(where), given)  # refuse before even leaving a claim
+    merged(where, header, given)  # refuse before even leaving a claim
     with lease(where) as claim:
         with where.reaching():
             header = read_header(where)

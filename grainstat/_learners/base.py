@@ -88,6 +88,10 @@ class Learner(ABC, Generic[Prepared]):
         have must be left out while it has the value at which the learner acts as it did then.
         """
 
+    def continuing(self, stored: Sequence[Settings]) -> "Learner[Prepared]":
+        """Itself, or as an earlier release had it if learners with these settings date from one."""
+        return self
+
     @staticmethod
     def describe(name: str, settings: Settings) -> Description:
         """From the settings alone, as they are all that a stored ladder keeps of a learner."""

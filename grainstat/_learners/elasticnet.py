@@ -30,8 +30,11 @@ from .linear import LinearModel, Terms, make_design
 
 FAMILIES = {"binomial": enet.BINOMIAL, "gaussian": enet.GAUSSIAN, "poisson": enet.POISSON}
 PATIENCE = 20
-# With fewer outer folds than this, too few would be left to tune the deepest nested fits on.
-FEWEST_SHARED_FOLDS = 8
+FEWEST_INNER_FOLDS = 4
+# From this many outer folds on, even the deepest nested fits keep enough to tune on.
+ALWAYS_SHARED_FROM = 8
+# A path serves a fit only if they weigh a presence alike to within this factor.
+WEIGHTS_ALIKE = 1.25
 REFERENCES = (
     "Friedman J, Hastie T, Tibshirani R (2010). Regularization paths for generalized linear "
     "models via coordinate descent. Journal of Statistical Software 33(1), 1-22.",
@@ -49,6 +52,9 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
     balance: bool
     early_stop: bool
     family: str
+    # False only to finish the first release's stores, in which paths were shared from
+    # ALWAYS_SHARED_FROM folds to n_inner + 1 only, and whatever their weights.
+    wider_sharing: bool = True
 
     name = "elasticnet"
 
@@ -66,7 +72,14 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
 
     def settings(self) -> Settings:
         names = "alpha", "squares", "s", "n_inner", "balance", "early_stop", "family"
-        return {"learner": self.name, **{name: getattr(self, name) for name in names}}
+        settings = {"learner": self.name, **{name: getattr(self, name) for name in names}}
+        if self.wider_sharing and isinstance(self.s, str):
+            settings["wider_sharing"] = True
+        return settings
+
+    def continuing(self, stored: Sequence[Settings]) -> "ElasticNet":
+        tuned = [s for s in stored if s.get("learner") == self.name and isinstance(s["s"], str)]
+        return replace(self, wider_sharing=all("wider_sharing" in s for s in tuned))
 
     @staticmethod
     def describe(name: str, settings: Settings) -> Description:
@@ -118,9 +131,6 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
         if isinstance(self.s, str):
             check_two_training_groups(splits, "Tuning the penalty", "fix the penalty at a number")
 
-    def shares_folds(self, n_folds: int) -> bool:
-        return FEWEST_SHARED_FOLDS <= n_folds <= self.n_inner + 1
-
     def prepare(self, features: Features) -> tuple[Terms, enet.Design]:
         return make_design(features, self.squares)
 
@@ -148,13 +158,33 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
         if not isinstance(self.s, str):
             status = np.where(can_learn(y, splits, splits.left_out, 1), OK, TOO_RARE)
             return np.full(len(status), self.s), status
-        if self.shares_folds(splits.left_out.shape[1]):
-            return self._tune(design, y, splits)
-        tuned = [
-            self._tune(design, y, self._inner_splits(y, splits, left_out, seed))
-            for left_out in splits.left_out
-        ]
-        penalty, status = map(np.concatenate, zip(*tuned, strict=True))
+        n_fits, n_folds = splits.left_out.shape
+        if ALWAYS_SHARED_FROM <= n_folds <= self.n_inner + splits.left_out.any():
+            return self._tune(design, y, splits, self.wider_sharing)
+        penalty, status = np.full(n_fits, np.nan), np.full(n_fits, TOO_RARE)
+        if self.wider_sharing and n_folds > FEWEST_INNER_FOLDS:
+            penalty, status = self._tune_on_outer_folds(design, y, splits)
+        # Dealt folds spread the presences, so they may tune a species that the outer ones cannot.
+        for fit in np.flatnonzero(status == TOO_RARE):
+            dealt = self._inner_splits(y, splits, splits.left_out[fit], seed)
+            [penalty[fit]], [status[fit]] = self._tune(design, y, dealt, False)
+        return penalty, status
+
+    def _tune_on_outer_folds(
+        self, design: enet.Design, y: np.ndarray, splits: Splits
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Outer folds are joined until a fit keeps at most `n_inner`, and it is tuned on those
+        that hold none of its left-out units. Fits that keep too few are marked too rare."""
+        n_fits, n_folds = splits.left_out.shape
+        joined = np.arange(n_folds) % (self.n_inner + splits.left_out.any())
+        fold, n_joined = joined[splits.fold], joined.max() + 1
+        left_out = splits.left_out @ (joined[:, None] == np.arange(n_joined))
+        is_observed = np.bincount(fold[~np.isnan(y)], minlength=n_joined) > 0
+        enough = (~left_out & is_observed).sum(axis=1) >= FEWEST_INNER_FOLDS
+        sets, which = np.unique(left_out[enough], axis=0, return_inverse=True)
+        tuned = self._tune(design, y, replace(splits, fold=fold, left_out=sets), True)
+        penalty, status = np.full(n_fits, np.nan), np.full(n_fits, TOO_RARE)
+        penalty[enough], status[enough] = (part[which.ravel()] for part in tuned)
         return penalty, status
 
     def _inner_splits(
@@ -167,7 +197,7 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
         return replace(splits, fold=fold, left_out=np.arange(fold.max() + 1)[None] == 0)
 
     def _tune(
-        self, design: enet.Design, y: np.ndarray, splits: Splits
+        self, design: enet.Design, y: np.ndarray, splits: Splits, match_weights: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Tune each fit on the folds that it keeps."""
         n_fits, n_folds = splits.left_out.shape
@@ -190,6 +220,7 @@ class ElasticNet(SingleLearner[tuple[Terms, enet.Design]]):
             splits.left_out[tunable],
             paths,
             served,
+            WEIGHTS_ALIKE if match_weights else np.inf,
             PATIENCE if self.early_stop else enet.N_PENALTIES,
         )
         chosen = _choose(deviance, weight, walked, one_se=self.s == "1se")
@@ -237,8 +268,8 @@ def elasticnet(
         ``"min"`` takes the penalty with the lowest inner deviance and ``"1se"`` the largest
         within one standard error of it. A positive number is a fixed penalty, on glmnet's scale.
     n_inner
-        The most inner folds to tune on. With 8 to ``n_inner + 1`` outer folds, those that a fit
-        keeps are its inner folds. Otherwise each fit deals its own, with groups whole.
+        The most inner folds to tune on. The outer folds that a fit keeps are its inner folds,
+        joined if there are more. A fit that would have under four deals its own, with groups whole.
     balance
         Weigh a presence by absences / presences, held within 1 to 50. Binomial family only.
     early_stop

@@ -84,9 +84,10 @@ def test_early_stopping_chooses_what_the_whole_path_does():
     np.testing.assert_array_equal(quick["prediction"], whole["prediction"])
 
 
-def test_shared_paths_give_each_fit_what_it_gets_alone():
+@pytest.mark.parametrize("n_folds", [5, 8, 12])
+def test_shared_paths_give_each_fit_what_it_gets_alone(n_folds):
     x, y = small_study(80, 2)
-    folds = gs.fold_map(y, 8)
+    folds = gs.fold_map(y, n_folds)
     plain, nested = (fit(x, y, gs.elasticnet(), folds, interval=i) for i in ("folds", "nested_cv"))
     np.testing.assert_array_equal(plain["prediction"], nested["prediction"])
 
@@ -97,3 +98,64 @@ def test_shared_paths_give_each_fit_what_it_gets_alone():
 def test_bad_settings(options):
     with pytest.raises(gs.InputError, match=next(iter(options))):
         gs.elasticnet(**options)
+
+
+def one_out(n_folds, n=70):
+    return Splits(np.arange(n) % n_folds, np.arange(n), np.eye(n_folds, dtype=bool))
+
+
+@pytest.fixture
+def tunings(monkeypatch):
+    """The folds that each call to the solver tunes its fits on, as (fit, fold) masks."""
+    calls, original = [], enet.inner_deviance
+    monkeypatch.setattr(enet, "inner_deviance", lambda *a: calls.append(~a[4]) or original(*a))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("n_folds", "n_inner", "n_calls", "n_kept"),
+    [(4, 10, 4, 10), (5, 10, 1, 4), (7, 10, 1, 6), (35, 10, 1, 10), (10, 5, 1, 5), (5, 3, 5, 3)],
+)
+def test_folds_are_shared_unless_too_few_and_never_exceed_n_inner(
+    tunings, n_folds, n_inner, n_calls, n_kept
+):
+    (x, y), learner = arrays(CASES[0]), gs.elasticnet(n_inner=n_inner)
+    _, status = learner.choose_penalties(prepare(learner, x)[1], y, one_out(n_folds), 1)
+    assert not status.any()
+    assert len(tunings) == n_calls
+    assert {int(n) for kept in tunings for n in kept.sum(axis=1)} == {n_kept}
+
+
+def test_a_species_that_two_outer_folds_hold_is_tuned_on_dealt_ones():
+    x, learner = arrays(CASES[0])[0], gs.elasticnet()
+    y = ((np.arange(70) % 5 < 2) & (x[:, 0] > np.median(x[:, 0]))).astype(float)
+    assert not learner.choose_penalties(prepare(learner, x)[1], y, one_out(5), 1)[1].any()
+
+
+@pytest.mark.parametrize("n_folds", [5, 10, 14])
+@pytest.mark.parametrize("case", [CASES[0], CASES[-1]], ids=[IDS[0], IDS[-1]])
+def test_held_out_labels_change_no_bit_of_a_fit(case, n_folds):
+    (x, y), splits = arrays(case), one_out(n_folds)
+    learner = gs.elasticnet(s="min", family=case["family"])
+    honest = predict_all(learner, x, y, splits)[1]
+    assert honest.std() > 0
+    for held_out in (0, 1, np.nan):
+        changed = np.where(splits.fold == 0, held_out, y)
+        np.testing.assert_array_equal(predict_all(learner, x, changed, splits)[1], honest)
+
+
+@pytest.mark.parametrize("n_columns", [1, 3, 8, 17, 33, 150])
+@pytest.mark.parametrize("alpha", [0, 0.5, 1])
+def test_fits_of_any_size_meet_the_conditions_for_an_optimum(alpha, n_columns):
+    rng, penalty = np.random.default_rng(n_columns), 0.01
+    x = rng.normal(size=(70, n_columns)) + rng.normal(size=(70, 1))
+    y, train = (x[:, 0] + rng.normal(size=70) > 0).astype(float), FIRST_FOLD.fold != 0
+    learner = gs.elasticnet(alpha, s=penalty, squares=False, balance=False)
+    model = next(learner.train(prepare(learner, x), y, FIRST_FOLD, 1)).model
+    x, beta = x[train], np.zeros(n_columns)
+    beta[model.solution.used] = model.solution.coefficients[1:]
+    residual = y[train] - model.predict(x)[0]
+    slope = residual @ ((x - x.mean(0)) / x.std(0)) / len(x) - (1 - alpha) * penalty * beta
+    allowed = np.where(beta, np.sign(beta), np.clip(slope / penalty / max(alpha, 0.1), -1, 1))
+    allowed *= alpha * penalty
+    np.testing.assert_allclose([residual.mean(), *(slope - allowed)], 0, atol=2e-5)

@@ -59,17 +59,26 @@ def inner_deviance(
     fits: np.ndarray,
     inner: np.ndarray,
     served: np.ndarray,
+    weights_alike: float,
     patience: int,
 ) -> Tuning:
     """Cross-validate the penalties of several fits, walking each inner path once.
 
     `fits` and `inner` mark the folds that each fit and each path leaves out. `served[path, k]` is
-    the fit for which that path scores fold k, or -1.
+    the fit for which that path scores fold k, or -1. Where the two would weigh a presence
+    differently by more than the factor `weights_alike`, the fit gets a path of its own weight.
     """
     from .paths import walk
 
     n_fits, units = len(fits), _units(design, y, fold, fits.shape[1])
-    both = _started(design, model, units, np.concatenate([fits, inner]))
+    count, total, _ = _by_fold(units)
+    presence_weight = _presence_weight(model, units, fits)
+    inner, weight, served = _unshare(
+        inner, _presence_weight(model, units, inner), served, presence_weight, weights_alike
+    )
+    both = _started(
+        design, model, units, np.vstack([fits, inner]), np.append(presence_weight, weight)
+    )
     samples, own = Samples(*(part[n_fits:] for part in both)), both.about[:n_fits]
     about, is_wide = samples.about, len(design.columns) > both.about["n_units"]
     span = np.where(is_wide, 1e-2, 1e-4)
@@ -78,8 +87,6 @@ def inner_deviance(
     about["last_tolerance"] = PATH_TOLERANCE
     penalties = own["top"][:, None] * span[:n_fits, None] ** np.linspace(0, 1, N_PENALTIES)
 
-    count, total, _ = _by_fold(units)
-    presence_weight = own["presence_weight"].copy()
     fold_weight = ~fits * (count + (presence_weight[:, None] - 1) * total)
     scores = _scores(served, penalties, presence_weight, np.where(fold_weight > 0, 0, N_PENALTIES))
     work, wanted = _work(design, model), np.full(n_fits, min(patience + 1, N_PENALTIES))
@@ -105,7 +112,8 @@ def fits_at(
     units, work = _units(design, y, fold, left_out.shape[1]), _work(design, model)
     for first in range(0, len(left_out), FITS_AT_ONCE):
         these = slice(first, first + FITS_AT_ONCE)
-        samples, wanted = _started(design, model, units, left_out[these]), penalties[these]
+        weight, wanted = _presence_weight(model, units, left_out[these]), penalties[these]
+        samples = _started(design, model, units, left_out[these], weight)
         about, top = samples.about, samples.about["top"].copy()
         # At or above the top penalty every unit must get exactly the same prediction.
         is_null = (model.alpha >= 1e-3) & (wanted >= top * (1 - 1e-9))
@@ -132,6 +140,26 @@ def fits_at(
                 spread,
                 converged,
             )
+
+
+def _unshare(
+    left_out: np.ndarray,
+    weight: np.ndarray,
+    served: np.ndarray,
+    fit_weight: np.ndarray,
+    alike: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The paths' folds, weights and `served`, once fits of unlike weight have their own."""
+    unlike = (served >= 0) & (np.abs(np.log(weight[:, None] / fit_weight[served])) > np.log(alike))
+    path, fold = np.nonzero(unlike)
+    own = np.where(np.arange(served.shape[1]) == fold[:, None], served[path], -1)
+    shared = np.where(unlike, -1, served)
+    kept = (shared >= 0).any(axis=1)
+    return (
+        np.vstack([left_out[kept], left_out[path]]),
+        np.append(weight[kept], fit_weight[served[path, fold]]),
+        np.vstack([shared[kept], own]),
+    )
 
 
 def _wanted(scores: Scores, patience: int) -> np.ndarray:
@@ -175,16 +203,23 @@ def _by_fold(units: Units) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return count, total, np.bincount(fold, deviation**2, n_folds)
 
 
-def _started(design: Design, model: Model, units: Units, left_out: np.ndarray) -> Samples:
+def _presence_weight(model: Model, units: Units, left_out: np.ndarray) -> np.ndarray:
+    if model.family != BINOMIAL or not model.balance:
+        return np.ones(len(left_out))
+    n, present = (~left_out @ part for part in _by_fold(units)[:2])
+    return np.clip((n - present) / present, 1, MAX_BALANCE)
+
+
+def _started(
+    design: Design, model: Model, units: Units, left_out: np.ndarray, presence_weight: np.ndarray
+) -> Samples:
     """The samples without these folds, each at the top of its path."""
     from .paths import start
 
     (count, total, squares), about = _by_fold(units), np.zeros(len(left_out), SAMPLE)
     n, y_sum = (np.where(left_out, 0, part).sum(axis=1) for part in (count, total))
-    about["n_units"], about["presence_weight"], about["spread"] = n, 1, 1
+    about["n_units"], about["presence_weight"], about["spread"] = n, presence_weight, 1
     about["reached"], about["converged"] = np.finfo(float).max, True
-    if model.family == BINOMIAL and model.balance:
-        about["presence_weight"] = np.clip((n - y_sum) / y_sum, 1, MAX_BALANCE)
     if model.family == GAUSSIAN:
         about["centre"] = y_sum / n
         between = count * (total / np.maximum(count, 1) - about["centre"][:, None]) ** 2
