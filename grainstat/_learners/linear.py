@@ -1,6 +1,5 @@
 """The columns that the elastic net regresses on, and the model that it returns."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -44,8 +43,10 @@ def make_design(features: Features, squares: bool) -> tuple[Terms, enet.Design]:
     # A level that a fit's training units lack is constant there, so that fit never uses it.
     indicators = Indicators.of(features.columns, distinct)
     plain = indicators.apply(distinct)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        median = np.nan_to_num(np.nanmedian(plain, axis=0))
+    # np.nanmedian, which takes several times as long, column by column.
+    ordered, seen = np.sort(plain, axis=0), (~np.isnan(plain)).sum(axis=0)
+    middle = np.take_along_axis(ordered, np.array([(seen - 1) // 2, seen // 2]), axis=0)
+    median = np.nan_to_num(middle.mean(axis=0))
     size = 2.0 ** np.frexp(np.nan_to_num(np.abs(plain - median)).max(axis=0))[1]
     terms = Terms(indicators, median, size)
     columns = terms.apply(distinct, np.arange(len(median) + squares * indicators.n_numbers))

@@ -39,6 +39,9 @@ from .layout import (
     padded_zeros,
 )
 
+# With more columns than units the grid is twice as fine, so a path is solved at every other
+# penalty. Scores are read between its solutions in any case, as no fit has the path's own grid.
+WIDE_STEPS = N_PENALTIES // 2 + 1
 FINAL_STRIDE = 0.25  # in log penalty, on the way to a fit's own
 FITS_AT_ONCE = 32
 
@@ -82,7 +85,7 @@ def inner_deviance(
     samples, own = Samples(*(part[n_fits:] for part in both)), both.about[:n_fits]
     about, is_wide = samples.about, len(design.columns) > both.about["n_units"]
     span = np.where(is_wide, 1e-2, 1e-4)
-    about["n_steps"] = N_PENALTIES
+    about["n_steps"] = np.where(is_wide[n_fits:], WIDE_STEPS, N_PENALTIES)
     about["ratio"] = span[n_fits:] ** (1 / (about["n_steps"] - 1))
     about["last_tolerance"] = PATH_TOLERANCE
     penalties = own["top"][:, None] * span[:n_fits, None] ** np.linspace(0, 1, N_PENALTIES)

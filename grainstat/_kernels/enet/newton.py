@@ -30,9 +30,11 @@ from .layout import (
 )
 from .products import dots
 
-NEARNESS = 0.8  # columns whose slope is within this share of the bound are checked at every penalty
+NEARNESS = 0.85  # columns whose slope has this share of the bound are checked at every penalty
 ROUNDING = 2e-8  # of a float32 slope; allowing for it stops a column entering and leaving for ever
 MOST_TRIES = 100
+# When more than this seem about to enter, they stand in for each other and most would leave again.
+MOST_GUESSED = 6
 
 
 @helper
@@ -62,7 +64,7 @@ def _extrapolate(state: np.ndarray, work: Work, lasso: float, ratio: float) -> i
         trend = (abs(earlier) * ratio * ratio > NEARNESS * lasso) * ratio * (slope - earlier)
         lists[CHECKED, n_entering] = c
         n_entering += (abs(slope + trend) > lasso) & (work.by_column[SIGN, c] == 0.0)
-    return n_entering
+    return n_entering if n_entering <= MOST_GUESSED else 0
 
 
 @helper
@@ -163,11 +165,13 @@ def descend(
         if negligible < 0.0:
             return False
         # A column this near the bound could not gain more than a negligible amount.
-        bound = lasso + max(sqrt(negligible * max(ridge, 1e-2 * lasso)), ROUNDING * attempt)
+        bound = lasso + max(0.3 * sqrt(negligible * max(ridge, 1e-2 * lasso)), ROUNDING * attempt)
         n_entering = 0
         for far in range(1 + thorough):
             if n_entering == 0:
                 n_entering = _violators(design, state, work, bound, far == 1)
+                # On the way, one look at all columns is enough. A final fit looks until it is done.
+                thorough = thorough and (far == 0 or tolerance < PATH_TOLERANCE)
         if n_entering == 0:
             return True
     return False
