@@ -1,82 +1,153 @@
-"""grain_ladder with the default elastic net, against cv.glmnet making the same fits."""
+"""grain_ladder with the elastic net, against cv.glmnet, adelie and glum making the same fits."""
 
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import BIRDS, GRAINS, birds, cpu, row, simulated
+from common import BIRDS, BIRDS_GRID, birds, birds_grid, cpu, row, simulated
 from scipy.stats import gmean
 
 import grainstat as gs
 from grainstat._data.folds import Splits
 from grainstat._features.table import features_of
 
-
-def cv_glmnet(features, y, fold, held):
-    """CPU seconds, the penalty and the held-out predictions, tuned on the other folds."""
-    train = fold != held
-    filled = np.where(np.isnan(features), np.nanmean(features[train], axis=0), features)
-    weight = np.where(y == 1, np.clip((1 - y[train]).sum() / y[train].sum(), 1, 50), 1)
-    inner = np.where(train, fold + (fold < held), 0)
-    with tempfile.NamedTemporaryFile() as file:
-        np.column_stack([y, weight, inner, filled, filled**2]).T.tofile(file.name)
-        command = ["Rscript", Path(__file__).with_name("cv_glmnet.R"), file.name, str(len(y))]
-        printed = subprocess.check_output(command, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
-    seconds, penalty, *prediction = map(float, printed.split())
-    return seconds, penalty, np.array(prediction)
+HERE = Path(__file__).parent
+RULES = "1se", "min"
+FIRST_FIT = """
+import time, grainstat as gs
+study = gs.simulate_study(60, 2, 60)
+x, y = study["temperature"].to_pandas().iloc[:, :5], study["presence"]
+start = time.process_time()
+gs.grain_ladder({"x": x.set_axis(list("abcde"), axis=1)}, y, gs.elasticnet(), verbose=False)
+print(time.process_time() - start)
+"""
 
 
-def compare(name, study, n_species, n_folds_each):
+def printed_by(command, features, fold, fits):
+    """The words of each line that a peer prints for these (y, held-out fold)."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [f"{folder}/{i}" for i in range(len(fits))]
+        for file, (y, held) in zip(files, fits, strict=True):
+            train = fold != held
+            filled = np.where(np.isnan(features), np.nanmean(features[train], axis=0), features)
+            weight = np.where(y == 1, np.clip((1 - y[train]).sum() / y[train].sum(), 1, 50), 1)
+            inner = np.where(train, fold + (fold < held), 0)
+            np.column_stack([y, weight, inner, filled, filled**2]).T.tofile(file)
+        one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+        printed = subprocess.check_output(
+            [*command, str(len(fold)), *files], env=one_thread, text=True
+        )
+    return [line.split() for line in printed.splitlines()]
+
+
+class Comparison:
+    """Our ladders of one grain under both rules, and a sample of their fits to give to a peer."""
+
+    def __init__(self, x, grain, y, folds, n_fits):
+        self.ladders, self.seconds, self.grain = {}, {}, grain
+        for rule in RULES:
+            ladder, took = cpu(
+                gs.grain_ladder, {grain: x[grain]}, y, gs.elasticnet(s=rule), folds, verbose=False
+            )
+            self.ladders[rule], self.seconds[rule] = ladder, took / ladder["roc_auc"].size
+        values = x[grain]["value"].sel(unit=ladder["unit"]).values
+        self.features = values.reshape(len(values), -1)
+        self.fold, self.y = ladder["unit_fold"].values - 1, ladder["observed"].values
+        usable = (ladder["roc_auc"].notnull() & (ladder["fit_status"] == 0)).values[0]
+        species = np.linspace(0, len(usable) - 1, min(n_fits, len(usable))).round().astype(int)
+        self.sample = [
+            (v, k)
+            for v in species
+            for k in np.roll(np.flatnonzero(usable[v]), -v)[: n_fits // len(species)]
+        ]
+
+    def ask(self, *command):
+        return printed_by(
+            command, self.features, self.fold, [(self.y[v], k) for v, k in self.sample]
+        )
+
+    def auc_gain(self, rule, predictions):
+        ours = self.ladders[rule]["roc_auc"].values[0]
+        gains = [
+            ours[v, k] - gs.roc_auc(self.y[v, self.fold == k], np.array(prediction, float))
+            for (v, k), prediction in zip(self.sample, predictions, strict=True)
+        ]
+        return f"{np.mean(gains):+.4f}"
+
+    def n_within_a_step(self, rule, penalties):
+        learner, n_within = gs.elasticnet(s=rule), 0
+        design = learner.prepare(features_of(pd.DataFrame(self.features), self.grain))[1]
+        for (v, k), theirs in zip(self.sample, penalties, strict=True):
+            splits = Splits(self.fold, self.fold, np.arange(self.fold.max() + 1)[None] == k)
+            [ours], _ = learner.choose_penalties(design, self.y[v], splits, 1)
+            step = np.log(1e2 if len(design.columns) > (self.fold != k).sum() else 1e4) / 99
+            n_within += abs(np.log(ours / theirs)) < 1.01 * step
+        return f"{n_within} of {len(self.sample)}"
+
+
+def comparisons(study, n_species, n_fits):
     x, y, folds = study
     y = y.loc[:, y.sum() >= 10]
     y = y.iloc[:, np.linspace(0, y.shape[1] - 1, n_species).astype(int)]
-    ratios, learner = [], gs.elasticnet()
-    cpu(gs.grain_ladder, {"warm": x["season"]}, y.iloc[:, :1], learner, folds, verbose=False)
-    for grain in GRAINS:
-        arguments = {grain: x[grain]}, y
-        ladder, ours = cpu(gs.grain_ladder, *arguments, learner, folds, verbose=False)
-        whole_path = gs.elasticnet(early_stop=False)
-        _, whole = cpu(
-            gs.grain_ladder, arguments[0], y.iloc[:, ::3], whole_path, folds, verbose=False
-        )
-        features = x[grain]["value"].sel(unit=ladder["unit"]).values[..., 0]
-        fold, design = (
-            ladder["unit_fold"].values - 1,
-            learner.prepare(features_of(pd.DataFrame(features), grain))[1],
-        )
-        splits, seconds, steps, aucs = Splits(fold, fold, np.eye(10, dtype=bool)), [], [], []
-        step = np.log(1e2 if 2 * features.shape[1] > 0.9 * len(fold) else 1e4) / 99
-        for v, observed in enumerate(ladder["observed"].values):
-            penalties = learner.choose_penalties(design, observed, splits, 1)[0]
-            usable = np.flatnonzero(ladder["roc_auc"][0, v].notnull().values & ~np.isnan(penalties))
-            for k in np.roll(usable, -v)[:n_folds_each]:
-                took, penalty, prediction = cv_glmnet(features, observed, fold, k)
-                seconds.append(took)
-                steps.append(abs(np.log(penalties[k] / penalty)) / step)
-                aucs.append(
-                    ladder["roc_auc"].values[0, v, k] - gs.roc_auc(observed[fold == k], prediction)
-                )
-        per_fit = ours / (10 * n_species), whole / (10 * len(y.columns[::3]))
-        ratios.append(np.mean(seconds) / np.array(per_fit))
-        within = f"{(np.array(steps) < 1.01).sum()} of {len(steps)}"
-        row(name, grain, np.mean(seconds), per_fit[0], *ratios[-1], within, f"{np.mean(aucs):+.4f}")
-    row(name, "geometric mean", "", "", *gmean(ratios), "", "")
+    cpu(
+        gs.grain_ladder, {"warm": x["season"]}, y.iloc[:, :1], gs.elasticnet(), folds, verbose=False
+    )
+    return (Comparison(x, grain, y, folds, n_fits) for grain in x.children)
+
+
+def against_glmnet(name, study, n_species, n_fits):
+    ratios = []
+    for ours in comparisons(study, n_species, n_fits):
+        lines = [np.array(line, float) for line in ours.ask("Rscript", HERE / "cv_glmnet.R")]
+        seconds = np.mean([line[0] for line in lines])
+        ratios.append([seconds / ours.seconds[rule] for rule in RULES])
+        for i, rule in enumerate(RULES):
+            within = ours.n_within_a_step(rule, [line[1] for line in lines[i::2]])
+            gain = ours.auc_gain(rule, [line[2:] for line in lines[i::2]])
+            row(name, ours.grain, rule, seconds, ours.seconds[rule], ratios[-1][i], within, gain)
+    for rule, ratio in zip(RULES, gmean(ratios), strict=True):
+        row(name, "geometric mean", rule, "", "", ratio, "", "")
 
 
 def main():
-    row(
-        "data",
-        "grain",
-        "cv.glmnet, s",
-        "grainstat, s",
-        "ratio",
-        "ratio, whole path",
-        "penalty within a step",
-        "AUC difference",
-    )
+    row("data", "grain", "s", "cv.glmnet, s", "grainstat, s", "ratio", "within a step", "AUC gain")
     if BIRDS.exists():
-        compare("birds", birds(), 12, 2)
-    compare("simulated", simulated(), 6, 1)
+        against_glmnet("birds", birds(), 12, 24)
+    if BIRDS_GRID.exists():
+        against_glmnet("birds-grid", birds_grid(), 6, 6)
+    against_glmnet("simulated", simulated(), 6, 6)
+
+
+def others():
+    if not BIRDS.exists() or "PEERS_PYTHON" not in os.environ:
+        print("Skipped: needs the birds, and PEERS_PYTHON set to a Python with adelie and glum.")
+        return
+    row("grain", "peer", "peer, s", "grainstat, s", "ratio", "AUC gain")
+    for ours in comparisons(birds(), 12, 2):
+        lines = ours.ask(os.environ["PEERS_PYTHON"], HERE / "cv_others.py")
+        for peer in ("adelie", "glum"):
+            own = [line[1:] for line in lines if line[:1] == [peer]]
+            seconds, gain = (
+                np.mean([float(line[0]) for line in own]),
+                ours.auc_gain("min", [line[1:] for line in own]),
+            )
+            row(ours.grain, peer, seconds, ours.seconds["min"], seconds / ours.seconds["min"], gain)
+
+
+def first_fit():
+    row("cache", "first fit, s")
+    with tempfile.TemporaryDirectory() as folder:
+        for cache in ("empty", "filled"):
+            command = [sys.executable, "-W", "ignore", "-c", FIRST_FIT]
+            row(
+                cache,
+                float(
+                    subprocess.check_output(
+                        command, cwd=folder, env={**os.environ, "NUMBA_CACHE_DIR": folder}
+                    )
+                ),
+            )

@@ -20,6 +20,8 @@ from threadpoolctl import threadpool_limits
 
 PARTS = {
     "fitting": fitting.main,
+    "other-solvers": fitting.others,
+    "first-fit": fitting.first_fit,
     "where": where.main,
     "peers": peers.main,
     "loggers": loggers.main,

@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+import time
 
 from common import GRAINS, cpu, row, simulated
 
@@ -15,9 +16,9 @@ def main():
     for grain in GRAINS:
         arguments = gs.grain_ladder, {grain: x[grain]}, y.iloc[:, :4], gs.elasticnet(), folds
         cpu(*arguments, verbose=False)
-        with cProfile.Profile() as profile:
+        with cProfile.Profile(time.process_time) as profile:
             cpu(*arguments, verbose=False)
         times = pstats.Stats(profile).get_stats_profile()
-        kernels = enet.inner_deviance, enet._solve
-        shares = [times.func_profiles[k.__name__].tottime / times.total_tt for k in kernels]
+        parts = enet.inner_deviance, enet.fits_at
+        shares = [times.func_profiles[part.__name__].cumtime / times.total_tt for part in parts]
         row(grain, *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))))
