@@ -26,7 +26,7 @@ from .study import Inputs
 def demo(out: Path) -> None:
     """Run a simulated study whose species respond to one week's warmth."""
     say("Simulating 200 plots, 12 species and a year of readings. The true grain is the week.")
-    say("The first run compiles the solver, which takes about half a minute.")
+    say("The first run compiles the solver, which takes about ten seconds.")
     say("It uses --penalty min, which keeps weak signal that the default, 1se, often drops.")
     study = simulate_study()
     x = grain_matrix(study["temperature"], grain=["day", "week", "month", "season"])
