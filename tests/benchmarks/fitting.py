@@ -118,7 +118,7 @@ def main():
     if BIRDS.exists():
         against_glmnet("birds", birds(), 12, 24)
     if BIRDS_GRID.exists():
-        against_glmnet("birds-grid", birds_grid(), 6, 6)
+        against_glmnet("birds-grid", birds_grid(), 4, 4)
     against_glmnet("simulated", simulated(), 6, 6)
 
 
@@ -127,7 +127,7 @@ def others():
         print("Skipped: needs the birds, and PEERS_PYTHON set to a Python with adelie and glum.")
         return
     row("grain", "peer", "peer, s", "grainstat, s", "ratio", "AUC gain")
-    for ours in comparisons(birds(), 12, 2):
+    for ours in comparisons(birds(), 12, 1):
         lines = ours.ask(os.environ["PEERS_PYTHON"], HERE / "cv_others.py")
         for peer in ("adelie", "glum"):
             own = [line[1:] for line in lines if line[:1] == [peer]]
