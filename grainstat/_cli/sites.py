@@ -130,7 +130,11 @@ class Sites:
                 f"--category {unknown[0]} names no covariate. Add it with --covariate"
                 + (f", or name one of {a_few(found, 12)}." if names else ".")
             )
-        return pd.concat(tables, axis=1).loc[units] if tables else None
+        if not tables:
+            return None
+        joined = pd.concat(tables, axis=1).loc[units]
+        joined.attrs["units"] = {k: v for t in tables for k, v in t.attrs.get("units", {}).items()}
+        return joined
 
     def _static(self, grid: xr.Dataset, path: str) -> xr.Dataset:
         sampled = self.sample(grid, path)

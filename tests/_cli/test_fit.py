@@ -64,3 +64,21 @@ def test_an_ensemble_goes_through_to_the_model(study):
     assert set(pairs["interval"]) == {"folds"} and {"ensemble|stack", "selected"} < set(pairs["b"])
     call("fit", "out", "--arm", "ensemble", "--permutations", 1)
     assert_same_model(study, combine="stack")
+
+
+def test_a_covariates_units_reach_the_model_beside_other_covariates(study):
+    sites = pd.DataFrame({"lon": np.arange(80.0) % 10, "lat": np.arange(80.0) // 10, "soil": 1.5})
+    sites.set_axis(study.indexes["unit"]).to_csv("sites.csv")
+    axes = {"lat": np.arange(8.0), "lon": np.arange(10.0)}
+    xr.DataArray(np.arange(80.0).reshape(8, 10), axes, name="z", attrs={"units": "m"}).to_netcdf(
+        "z.nc"
+    )
+    call(*RUN, "--sites", "sites.csv", "--covariate", "soil", "--covariate", "z.nc")
+    call("fit", "out", "--arm", "month", "--permutations", 0)
+    in_km = xr.Dataset({"z": ("unit", np.ones(80), {"units": "km"}), "soil": ("unit", np.ones(80))})
+    with pytest.raises(gs.InputError, match="km"):
+        gs.predict(
+            gs.load("out/model.nc"),
+            study["temperature"],
+            covariates=in_km.assign_coords(unit=study["unit"]),
+        )
