@@ -119,10 +119,12 @@ def _on_cluster(client: "Client", graph: Graph, finished: Callable[[Key], object
     pending = {future.key: future for future in futures}
     results = {}
     try:
-        for future in as_completed(list(pending.values()), loop=client.loop):
-            results[future.key] = future.result()
-            finished(future.key)
-            pending.pop(future.key).release()
+        # In batches, as a round trip for each result would not keep up with many workers.
+        for batch in as_completed(list(pending.values()), loop=client.loop).batches():
+            for future, result in zip(batch, client.gather(list(batch)), strict=True):
+                results[future.key] = result
+                finished(future.key)
+                pending.pop(future.key).release()
     finally:
         if pending and client.status == "running":
             client.cancel(list(pending.values()))

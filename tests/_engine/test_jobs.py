@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from distributed import Client
 from helpers import MeanDifference, fit, small_study
 from scipy.special import expit
 
@@ -99,3 +100,23 @@ def test_features_travel_once_however_many_tasks_and_learners_use_them():
     with dask.config.set(scheduler=weighing):
         fit({"x": x}, y, {"a": MeanDifference(), "b": MeanDifference()}, block_size=1)
     assert x.size * 8 < sent[-1] < 1.2 * x.size * 8
+
+
+class Widths(MeanDifference):
+    seen = []
+
+    def fit(self, x, y):
+        Widths.seen.append(x.shape[1])
+        return super().fit(x, y)
+
+
+@pytest.mark.parametrize("order", [("quick", "slow"), ("slow", "quick")])
+def test_a_cluster_starts_the_slowest_arm_first(study, order):
+    _, y, folds = study
+    rng, widths = np.random.default_rng(0), {"quick": 1, "slow": 9}
+    x = {grain: pd.DataFrame(rng.normal(size=(60, widths[grain])), y.index) for grain in order}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+    Widths.seen.clear()
+    with Client(n_workers=1, threads_per_worker=1, protocol="tcp://", **local):
+        fit(x, y, Widths(), folds, block_size=1)
+    assert np.mean(Widths.seen[: len(Widths.seen) // 2]) > 6 and set(Widths.seen) == {1, 9}

@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -159,17 +160,26 @@ def costs(n_tasks=200):
         seconds = cpu(fit, {grain: table}, y, folds)[1] / 2
         row(f"one species, five tuned fits, 10,000 plots by {grain} (CPU s)", seconds)
     x, y = plots(200, n_tasks, {"season": 4})
-    with cluster(2) as (client, folder):
+    with cluster(2) as (client, folder), warnings.catch_warnings(action="ignore"):
+
+        def spent(function, *arguments):
+            """Wall time, then CPU time of the scheduler, its whole process, and the workers."""
+
+            def clocks():
+                own = client.run_on_scheduler(time.thread_time), time.process_time()
+                return np.array([time.perf_counter(), *own, cpu_of_workers(client)])
+
+            before = clocks()
+            function(*arguments)
+            return clocks() - before
 
         def run(y, store):
-            clocks = client.run_on_scheduler(time.thread_time), time.process_time()
-            before = np.array([*clocks, cpu_of_workers(client)])
             fit(x, y, gs.fold_map(y, 5), s=1.0, block_size=1, store=f"{folder}/{store}.zarr")
-            clocks = client.run_on_scheduler(time.thread_time), time.process_time()
-            return np.array([*clocks, cpu_of_workers(client)]) - before
 
-        _, few, many = run(y[:, :10], "first"), run(y[:, :10], "few"), run(y, "many")
-    scheduler, process, workers = 1000 * (many - few) / (n_tasks - 10)
+        run(y[:, :10], "first")
+        further = spent(run, y, "many") - spent(run, y[:, :10], "few")
+        idle = spent(time.sleep, 5)  # heartbeats and monitors, which no task causes
+    _, scheduler, process, workers = 1000 * (further - idle * further[0] / idle[0]) / (n_tasks - 10)
     row("a further task with next to nothing to fit: scheduler (CPU ms)", scheduler)
     row("driver (CPU ms)", process - scheduler)
     row("worker (CPU ms)", workers)
