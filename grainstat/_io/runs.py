@@ -78,8 +78,10 @@ def read_arms(
         is_label = name in (*labels, *dims)
         # Labels and fold maps shape every question, so they are read now.
         if name not in lazy or is_label or name == "nested_fold":
-            values = np.asarray(array.oindex[np.array(places)] if dims[0] == "arm" else array[...])
-            values = values.astype(object) if values.dtype.kind in "UT" else values
+            # By slices: numpy 2.0 crashes when zarr picks long texts by a list of places.
+            rows = [slice(at, at + 1) for at in places] if dims[0] == "arm" else [slice(None)]
+            dtype = object if array.dtype.kind in "UT" else array.dtype
+            values = np.concatenate([np.asarray(array[part]).astype(dtype) for part in rows])
         else:
             values = source.lazily(array, dims, dict(zip(dims, array.chunks, strict=True)), chunks)
             if dims[0] == "arm" and places != list(range(len(values))):
