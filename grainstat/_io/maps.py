@@ -24,7 +24,7 @@ _INSTEAD = "Write .nc or .zarr instead."
 def start_zarr(grid: xr.Dataset, path: Path) -> None:
     """Write all but the values of a lazy map, so that each block has stored chunks of its own."""
     encoding: dict[Hashable, dict[str, object]] = {}
-    codec = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
+    codec = {"id": "zstd", "level": 1}  # some builds of GDAL lack blosc
     for name, array in grid.items():
         sizes = {dim: own[0] for dim, own in array.chunksizes.items()}
         if "variable" in sizes:
