@@ -14,6 +14,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# These start first, so that no process is left with a long file when the others have finished.
+SLOWEST_FILES = [
+    "test_cluster.py",
+    "test_docs.py",
+    "test_commands.py",
+    "test_joint_learners.py",
+    "test_field_studies.py",
+    "test_readers.py",
+    "test_object_stores.py",
+]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    place = {name: at for at, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: place.get(item.path.name, len(place)))
+
 
 @pytest.fixture(scope="session")
 def study():
