@@ -50,7 +50,7 @@ def fold_map(
     [1, 2, 3]
     """
     check_count("v", v, 2)
-    response = as_response(y)
+    response = as_response(y, narrow=True)
     units = response["unit"].values
     groups = units if group is None else kept_labels(per_unit(group, units, "group"))
     codes, distinct = natural_codes(groups)

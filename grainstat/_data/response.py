@@ -1,6 +1,6 @@
 """The response table, checked and put in one canonical form."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,23 @@ from .._base.labels import kept_labels, labels_of, natural_order, unique_index
 from .._base.types import Response
 
 
-def as_response(y: Response, lazy: bool = False) -> xr.DataArray:
+def as_response(y: Response, lazy: bool = False, narrow: bool = False) -> xr.DataArray:
     """`y` as float64 (variable, unit), both sorted by label so input order cannot matter.
 
-    With `lazy`, numbers that dask holds are not read.
+    With `lazy`, numbers that dask holds are not read. With `narrow`, the type is the smallest that
+    holds every value exactly, which for presence takes an eighth of the memory.
     """
     if isinstance(y, pd.Series):
         y = y.to_frame(name="y" if y.name is None else y.name)
     if isinstance(y, pd.DataFrame):
         units, variables = y.index.to_numpy(), y.columns.to_numpy()
-        values = _numbers(y)
+        values = _packed(_numbers(y), y.shape[::-1])
     elif isinstance(y, xr.DataArray) and y.ndim == 2:
         units, variables = labels_of(y, "unit", "y"), labels_of(y, "variable", "y")
         y = y.transpose("variable", "unit")
         values = y.data if lazy and y.chunks and y.dtype.kind in "fiub" else y.to_numpy()
         if values.dtype.kind not in "fiub":
-            values = _numbers(pd.DataFrame(values.T, columns=variables))
+            values = _packed(_numbers(pd.DataFrame(values.T, columns=variables)), values.shape)
     else:
         raise InputError(
             "y must be a DataFrame indexed by unit with one column for each variable, "
@@ -37,28 +38,40 @@ def as_response(y: Response, lazy: bool = False) -> xr.DataArray:
     rows = natural_order(unique_index(variables, "variable", "y"))
     columns = natural_order(unique_index(units, "unit", "y"))
     if isinstance(values, np.ndarray):
-        values = values[np.ix_(rows, columns)]
+        values = _packed((values[row, columns] for row in rows), values.shape)
     else:
         values = values[rows][:, columns]
     return xr.DataArray(
-        values.astype(np.float64, copy=False),
+        values if narrow else values.astype(np.float64, copy=False),
         dims=("variable", "unit"),
         coords={"variable": kept_labels(variables)[rows], "unit": kept_labels(units)[columns]},
     )
 
 
-def _numbers(table: pd.DataFrame) -> np.ndarray:
-    values = np.empty(table.shape[::-1])
-    for row, (name, column) in zip(values, table.items(), strict=True):
+def _packed(rows: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """The rows as one array of int8, or of the first wider type that loses nothing."""
+    wider = iter((np.float32, np.float64))
+    values = np.zeros(shape, np.int8)
+    with np.errstate(invalid="ignore", over="ignore"):
+        for i, row in enumerate(rows):
+            values[i] = row = row.astype(np.float64, copy=False)
+            # By their sizes, as that of -128 is past int8.
+            while not np.array_equal(np.abs(values[i]), np.abs(row), equal_nan=True):
+                values = values.astype(next(wider))
+                values[i] = row
+    return values
+
+
+def _numbers(table: pd.DataFrame) -> Iterator[np.ndarray]:
+    for name, column in table.items():
         try:
-            row[:] = column.to_numpy(dtype=np.float64, na_value=np.nan)
+            yield column.to_numpy(dtype=np.float64, na_value=np.nan)
         except (TypeError, ValueError):
             raise InputError(
                 f"y's column {name!r} is not numeric (it holds {a_few(column.unique(), 3)}). "
                 "If it names the units, make it the index with .set_index(); otherwise code "
                 "presence as 1 and absence as 0."
             ) from None
-    return values
 
 
 def is_presence(y: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ def prepare(learner: Learner, features: Features) -> Trainer:
 def fit_jointly(trainer: Trainer, plan: Plan, y: np.ndarray, r: int, f: int) -> list[Outcome]:
     """Every variable's outcome of one fit: without left-out set `f` of fold map `r`."""
     assert isinstance(trainer.learner, JointLearner)
-    splits, y = plan.splits[r], plan.visible(y, r)
+    splits, y = plan.splits[r], plan.visible(np.asarray(y, np.float64), r)
     held = splits.held(f)
     seed = seed_from(*plan.seed_labels(r), np.flatnonzero(splits.left_out[f]))
     fit = train_jointly(trainer.learner, trainer.prepared, y, ~held, splits.group, seed)
@@ -50,7 +50,7 @@ def fit_block(
     `choice` (fold map, left-out set) says which arm makes each fit. The single learners' fits are
     made here, by `trainers`; `joint` holds those that are already made, for all variables.
     """
-    outcomes = []
+    y, outcomes = np.asarray(y, np.float64), []
     for v, variable in enumerate(variables):
         made = {at: by_variable[rows.start + v] for at, by_variable in joint.items()}
         for r, splits in enumerate(plan.splits):

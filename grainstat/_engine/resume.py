@@ -99,7 +99,7 @@ def run_into_store(
             chunks: Chunks = {"arm": 1, "variable": _reading_size(size, plan)}
             source = Source.now(where, is_zarr=True)
             large = [str(name) for name in template.data_vars if str(name).endswith("prediction")]
-            large += ["observed"] * (template["observed"].nbytes > BYTES_READ_AT_ONCE)
+            large += ["observed"] * (8 * y.size > BYTES_READ_AT_ONCE)
             ladder = read_arms(source, Inventory(where), manifest, given["order"], chunks, large)
     return ladder[list(template.data_vars)]
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 RETRY_SECONDS = 2
+CHUNKS_AT_ONCE = 4
 
 
 class Store:
@@ -130,21 +131,26 @@ def _write(array: "zarr.Array", at: tuple[int | slice, ...], values: np.ndarray)
 def _create(
     root: "zarr.Group", name: str, variable: xr.Variable, block_size: int, by_task: bool
 ) -> None:
-    kind = variable.dtype.kind
+    dtype = np.dtype(np.float64) if name == "observed" else variable.dtype
+    kind = dtype.kind
     steps = {"arm": 1, "variable": block_size, "block": 1} if by_task else {}
     if name == "observed":
         steps = {"variable": block_size}
     array = root.create_array(
         name,
         shape=variable.shape,
-        dtype=str if kind in "OU" else variable.dtype,
+        dtype=str if kind in "OU" else dtype,
         chunks=tuple(steps.get(str(dim), n) for dim, n in variable.sizes.items()),
         fill_value={"f": np.nan, "i": 0}.get(kind, ""),
         dimension_names=[str(dim) for dim in variable.dims],
         attributes={k: np.asarray(v).tolist() for k, v in variable.attrs.items()},
         overwrite=True,
     )
-    if not by_task:
+    if name == "observed":
+        for start in range(0, len(variable), step := CHUNKS_AT_ONCE * block_size):
+            rows = slice(start, start + step)
+            _write(array, (rows,), variable.values[rows].astype(dtype))
+    elif not by_task:
         _write(array, (slice(None),), variable.values)
 
 

@@ -9,11 +9,12 @@ def deal(present: np.ndarray, group: np.ndarray, n_folds: int, seed: int) -> np.
     """A fold from 0 for each unit, given `present` (variable, unit) and group codes from 0."""
     size = np.bincount(group).astype(np.float64)
     counts = np.zeros((len(size), len(present)), np.float32)
-    np.add.at(counts, group, present.T)
+    for v, row in enumerate(present):  # one at a time, so that `counts` is the only large array
+        counts[:, v] = np.bincount(group, row)
     # Dividing by the total makes imbalance a chi-square, in which a rare variable counts as much
     # as a common one. The rarer class is the one that decides whether a cell is defined.
-    common = counts.sum(axis=0) > size.sum() / 2
-    counts[:, common] = size[:, None] - counts[:, common]
+    for v in np.flatnonzero(counts.sum(axis=0) > size.sum() / 2):
+        counts[:, v] = size - counts[:, v]
     counts /= np.sqrt(np.maximum(counts.sum(axis=0), 1))
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(size))

@@ -109,7 +109,7 @@ def assemble(
         {"fold": folds.n_folds},
         fold=folds.fold,
     )
-    arrays = {**results, "observed": y.data, "n_presence": present.data, "n_absence": absent.data}
+    arrays = {"observed": y.data, **results, "n_presence": present.data, "n_absence": absent.data}
     variables = {m.name: score_variable(m, arrays.pop(m.name)) for m in metrics}
     variables |= {name: variable_of(name, arrays[name]) for name in LAYOUT if name in arrays}
     coords = {

@@ -29,7 +29,7 @@ from .._scoring.metrics import Metrics, as_metrics
 
 @dataclass(frozen=True)
 class Study:
-    y: xr.DataArray
+    y: xr.DataArray  # perhaps of a narrow type: tasks and ladders widen it
     folds: Folds
     plan: CrossValidation
     settings: Settings
@@ -39,7 +39,7 @@ class Study:
         if given is not None:
             check_count("block_size", given, 1)
             return min(int(given), n_variables)
-        quickest = min(arm.learner.seconds_per_fit(arm.features.values.size) for arm in arms)
+        quickest = min(arm.seconds_per_fit for arm in arms)
         return self.plan.block_size(quickest, n_variables)
 
     def in_words(self, n_arms: int) -> str:
@@ -64,7 +64,9 @@ class Study:
             name: np.broadcast_to(np.zeros((), dtype), (*lead, *shape))
             for name, (shape, dtype) in self.plan.outputs().items()
         }
-        return self.ladder(arms, described, results)
+        results["observed"] = np.broadcast_to(0.0, self.y.shape)  # so that `y` is not widened
+        blank = self.ladder(arms, described, results)
+        return blank.assign(observed=blank["observed"].variable.copy(data=self.y.values))
 
 
 def make_study(
@@ -94,7 +96,7 @@ def make_study(
             Option("interval", "nested_cv"),
             ".",
         )
-    response, scorers = as_response(y), as_metrics(metrics)
+    response, scorers = as_response(y, narrow=True), as_metrics(metrics)
     if interval == "jackknife" and scorers[0].by_unit is None:
         raise refusal(scorers[0].name)
     arms = make_arms(x, response, learners, covariates)
