@@ -197,8 +197,6 @@ TUNING = [
     S("net, rare species", "1se", 280, 8, 4, noise=1.7, rare=True, columns=4),
     S("net, rare species, five folds", "min", 200, 5, 4, noise=1.7, rare=True, columns=4),
     S("net, 100 units, nested arms", "1se", 100, 8, 4, nested=2, columns=4),
-    S("net, spatial blocks", "min", 200, 8, 4, noise=1.6, groups="blocks", columns=4),
-    R("net, gridded birds", "min", 160, 8, 4, "birds-grid", SEASONS, "tmax ppt", False),
     S("forest", "forest", 150, 5, 4, noise=1.6, columns=5),
 ]
 WARM, COLD = "tmax2 tmax3 ppt2 ppt3", "tmin1 tmin4 ppt1 ppt4"

@@ -49,7 +49,7 @@ def _of_metric(fitted, name):
     scored = ~np.isnan(terms.level)
     means = (_with_mean(np.where(scored[..., None], term, np.nan)) for term in terms[1:])
     pieces = jackknife.variances(jackknife.Terms(terms.level, *means))._asdict()
-    if name in ON_NEW_UNITS:
+    if name in ON_NEW_UNITS and on_new_units is not None:
         new = _with_difference(on_new_units[ON_NEW_UNITS.index(name)])
         for which, truth in enumerate(("new_at_size", "new_whole")):
             pieces[truth] = _with_mean(np.where(scored, new[:, which], np.nan))
