@@ -30,6 +30,12 @@ def doubts(summary: xr.Dataset) -> list[str]:
     return []
 
 
+def better_interval(summary: xr.Dataset) -> list[str]:
+    if summary.attrs["interval"] != "folds" or not summary.attrs["could_refit"]:
+        return []
+    return ["For a result that you will publish, --interval jackknife holds its coverage best."]
+
+
 def larger_study(summary: xr.Dataset) -> list[str]:
     """The units that would decide the inconclusive pairs: the best arm's, if it has any."""
     margin, n_units = summary.attrs.get("margin"), summary.attrs["n_units"]

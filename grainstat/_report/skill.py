@@ -4,7 +4,9 @@ import xarray as xr
 
 from .._inference.inputs import scores_of
 from .._inference.intervals import usual_interval
+from .._inference.jackknife import serves
 from .._inference.skill import can_check_with_auc, skill_table
+from .._ladder.schema import settings_of
 from .._scoring.metrics import MetricLike
 from .words import listed, metric_title
 
@@ -33,8 +35,11 @@ def arm_summary(
         )
         comparison = comparison.assign_coords(metric=scores.name).compute()
     tested = bool(comparison["chance"].notnull().any()) or can_check_with_auc(ladder)
+    could_refit = settings_of(ladder).get("source") == "fits" and serves(
+        ladder, metric or comparison["metric"].item()
+    )
     return comparison.assign_attrs(
-        tested=tested, interval=interval, n_units=ladder.sizes.get("unit")
+        tested=tested, interval=interval, n_units=ladder.sizes.get("unit"), could_refit=could_refit
     )
 
 

@@ -4,7 +4,7 @@ import xarray as xr
 
 from .._features.covariates import BASELINE
 from .._ladder.ensemble import ENSEMBLE
-from .advice import doubts, larger_study
+from .advice import better_interval, doubts, larger_study
 from .skill import against_chance, may_win
 from .words import listed, metric_title
 
@@ -48,7 +48,7 @@ def verdict(summary: xr.Dataset) -> list[str]:
         sentences.append(
             f"AUC does not share {count} of these TSS verdicts, so treat them with care."
         )
-    return sentences + doubts(summary) + larger_study(summary)
+    return sentences + (doubts(summary) or better_interval(summary)) + larger_study(summary)
 
 
 def _within_margin(summary: xr.Dataset, margin: float) -> str:

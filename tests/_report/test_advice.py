@@ -34,6 +34,16 @@ def test_a_verdict_on_often_constant_fits_says_what_to_rest_it_on(ladder):
     assert "constant" not in said(flat) + said(ladder, interval="folds")
 
 
+def test_the_jackknife_is_recommended_only_where_it_could_be_had(ladder):
+    assert "--interval jackknife" in said(ladder, "folds")
+    others = (
+        said(ladder),
+        said(ladder, "folds", metric="tss"),
+        said(ladder.drop_attrs(deep=False), "folds", metric="roc_auc"),
+    )
+    assert "jackknife" not in "".join(others)
+
+
 def test_the_units_needed_give_a_normal_test_its_power():
     se = 0.03 * np.sqrt(100 / units_needed(100, stats.norm.isf(0.025) * 0.03, 0.03, 0.02))
     assert stats.norm.sf(stats.norm.isf(0.025), 0.02 / se) == pytest.approx(0.8)
