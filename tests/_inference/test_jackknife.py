@@ -1,3 +1,4 @@
+import runpy
 import warnings
 from functools import partial
 
@@ -6,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import MeanDifference, fit, refuse_to_compute, small_study
+from helpers import TESTS, MeanDifference, fit, refuse_to_compute, small_study
 from scipy import stats
 from scipy.special import expit, logit
 
@@ -281,3 +282,12 @@ def test_tss_warns_and_folds_is_flagged_only_where_an_arm_is_often_constant(metr
     with warnings.catch_warnings(action="error"):
         gs.paired_contrast(ladder, *PAIR, "folds")
         gs.compare_arms(ladder, metric="tss_crossfit")
+
+
+@pytest.mark.parametrize("summary", ["coverage_summary", "power_summary"])
+def test_the_manuals_tables_are_those_of_the_full_figures(summary, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(TESTS / "calibration")
+    script = runpy.run_path(TESTS / "calibration" / "jackknife_study.py")
+    script["markdown"](script[summary](pd.read_csv(script["FIGURES"])), "")
+    table = capsys.readouterr().out.partition("\n|")[2]
+    assert "`roc_auc`" in table and table in (TESTS.parent / "docs" / "intervals.md").read_text()
