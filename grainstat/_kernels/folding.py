@@ -13,7 +13,7 @@ def deal(present: np.ndarray, group: np.ndarray, n_folds: int, seed: int) -> np.
         counts[:, v] = np.bincount(group, row)
     # Dividing by the total makes imbalance a chi-square, in which a rare variable counts as much
     # as a common one. The rarer class is the one that decides whether a cell is defined.
-    for v in np.flatnonzero(counts.sum(axis=0) > size.sum() / 2):
+    for v in np.flatnonzero(counts.sum(axis=0) > size.sum() / 2).tolist():
         counts[:, v] = size - counts[:, v]
     counts /= np.sqrt(np.maximum(counts.sum(axis=0), 1))
     rng = np.random.default_rng(seed)
