@@ -47,7 +47,7 @@ def chosen_width(ladder: xr.Dataset, width: str | None) -> str:
             Option("interval", "folds"),
             "; or fit its members with ",
             Option("width", "corrected"),
-            " and read it at the width 'pooled'.",
+            ", which gives the stack every interval but that width's own.",
         )
     if ladder.sizes["slot"] < slots.n_slots(ladder.sizes["fold"], DEPTHS[width]):
         raise InputError(
