@@ -83,7 +83,7 @@ def test_options_reach_workers_and_are_never_stored(run, s3, bucket, access, mon
 
     monkeypatch.setattr(stores.Block, "write", as_on_a_worker)
     xr.testing.assert_identical(pickle.loads(pickle.dumps(run(url))), run(None))
-    assert seen[0].claim.where.options == access and SECRET not in repr(seen)
+    assert seen[0].observed.claim.where.options == access and SECRET not in repr(seen)
     files = [path for path in s3.find(url) if path.endswith("zarr.json")]
     assert files and not any(b"dummy" in text for text in s3.cat(files).values())
 
