@@ -1,9 +1,11 @@
 """Small studies and learners that many tests share."""
 
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import xarray as xr
 from click.testing import CliRunner
 from scipy.special import expit
@@ -79,3 +81,12 @@ def call(*arguments, code=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result.output
+
+
+def is_older(package, *release):
+    return tuple(map(int, version(package).split(".")[:2])) < release
+
+
+needs_the_storing_sklearn = pytest.mark.skipif(
+    is_older("scikit-learn", 1, 9), reason="stored with a newer scikit-learn"
+)

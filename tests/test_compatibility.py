@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ import xarray as xr
 import zarr
 from data import make_format1 as released
 from data import make_model1
+from helpers import is_older, needs_the_storing_sklearn
 from sklearn.linear_model import LogisticRegression
 
 import grainstat as gs
@@ -17,15 +17,6 @@ import grainstat as gs
 pytestmark = pytest.mark.filterwarnings("ignore:Missing feature values")
 THEN = json.loads((released.FOLDER / "interface.json").read_text())
 NOW = released.public_interface()
-
-
-def is_older(package, *release):
-    return tuple(map(int, version(package).split(".")[:2])) < release
-
-
-needs_the_storing_sklearn = pytest.mark.skipif(
-    is_older("scikit-learn", 1, 9), reason="stored with a newer scikit-learn"
-)
 
 
 def assert_same_answers(now, then):
