@@ -10,6 +10,9 @@ import xarray as xr
 
 import grainstat as gs
 
+# It has no examples, and importing it needs torch.
+collect_ignore = ["_learners/networks/training.py"]
+
 
 @pytest.fixture(scope="session")
 def _example() -> dict[str, Any]:
