@@ -11,6 +11,7 @@ from .lanes import load, store
 from .layout import (
     ACTIVE,
     BETA,
+    CHECKED,
     CURVATURE,
     FACTORED_CURVATURE,
     FILL,
@@ -71,32 +72,43 @@ def refactor(work: Work, ridge: float) -> None:
     """Factor the active columns' Hessian afresh, at the latest curvature."""
     for i in range(0, work.by_row.shape[1], LANES):
         store(work.by_row, FACTORED_CURVATURE, i, load(work.by_row, CURVATURE, i))
-    hessian(work, work.lists[SIZES, ACTIVE])
+    hessian(work, 0, work.lists[SIZES, ACTIVE])
     cholesky(work.factor, work.lists[SIZES, ACTIVE], ridge)
 
 
 @helper
-def enter(design: Design, state: np.ndarray, work: Work, c: int, ridge: float) -> bool:
-    """Append a column to the active set and the factor, if there is room."""
+def enter(design: Design, state: np.ndarray, work: Work, count: int, ridge: float) -> bool:
+    """Append the first `count` CHECKED columns to the active set and the factor, if there is room.
+
+    Their products with the active columns are made together, which reads those less often.
+    """
     loaded, factor, by_row, by_column, lists = work
-    m = lists[SIZES, ACTIVE]
-    if m == loaded.shape[0]:
-        return False
-    slot = lists[SLOT, m]
-    _load(design, state, loaded, slot, c)
-    for i in range(0, loaded.shape[1], LANES):
-        store(by_row, WEIGHTED, i, load(loaded, slot, i) * load(by_row, FACTORED_CURVATURE, i))
-    dots(loaded, work, SLOT, m + 1, WEIGHTED)
-    for a in range(0, m, WIDE_LANES):
-        store(by_column, SPARE, a, load(by_column, PRODUCT, a))
-    own = by_column[PRODUCT, m]
-    unexplained = max(own - forward(factor, m, by_column), 0.0)
-    for a in range(m):
-        factor[a, m] = by_column[STEP, a]
-    factor[m, m] = sqrt(unexplained + max(ridge, LEAST_PIVOT * own))
-    lists[ACTIVE, m], by_column[SIGN, c] = c, 1.0 if state[SLOPE, c] > 0.0 else -1.0
-    lists[SIZES, ACTIVE] = m + 1
-    return True
+    first = lists[SIZES, ACTIVE]
+    end = lists[SIZES, ACTIVE] = min(first + count, loaded.shape[0])
+    for m in range(first, end):
+        c = lists[ACTIVE, m] = lists[CHECKED, m - first]
+        by_column[SIGN, c] = 1.0 if state[SLOPE, c] > 0.0 else -1.0
+        _load(design, state, loaded, lists[SLOT, m], c)
+    tiled = end - 1 if count % 4 == 1 else end
+    hessian(work, first, tiled)
+    for m in range(first, end):
+        if m < tiled:
+            own = factor[m, m]
+            for a in range(0, m, WIDE_LANES):
+                store(by_column, SPARE, a, load(factor, m, a))
+        else:  # a column alone is not worth a tile
+            for i in range(0, loaded.shape[1], LANES):
+                x = load(loaded, lists[SLOT, m], i)
+                store(by_row, WEIGHTED, i, x * load(by_row, FACTORED_CURVATURE, i))
+            dots(loaded, work, SLOT, m + 1, WEIGHTED)
+            own = by_column[PRODUCT, m]
+            for a in range(0, m, WIDE_LANES):
+                store(by_column, SPARE, a, load(by_column, PRODUCT, a))
+        unexplained = max(own - forward(factor, m, by_column), 0.0)
+        for a in range(m):
+            factor[a, m] = by_column[STEP, a]
+        factor[m, m] = sqrt(unexplained + max(ridge, LEAST_PIVOT * own))
+    return end == first + count
 
 
 @helper

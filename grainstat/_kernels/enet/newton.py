@@ -158,9 +158,8 @@ def descend(
     if afresh:
         refactor(work, ridge)
     for attempt in range(MOST_TRIES):
-        for k in range(n_entering):
-            if not enter(design, state, work, work.lists[CHECKED, k], ridge) and attempt:
-                return False
+        if not enter(design, state, work, n_entering, ridge) and attempt:
+            return False
         negligible = _newton(design, family, state, work, lasso, ridge, tolerance)
         if negligible < 0.0:
             return False

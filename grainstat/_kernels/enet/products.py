@@ -45,16 +45,19 @@ def combine(work: Work, count: int) -> None:
 
 
 @helper
-def hessian(work: Work, count: int) -> None:
-    """The upper triangle of the loaded columns' Hessian, into `factor`, in tiles of 4 by 4."""
+def hessian(work: Work, first: int, count: int) -> None:
+    """The loaded columns' Hessian, into `factor`, in tiles of 4 by 4.
+
+    From row 0 it is the upper triangle. From a later row it is the lower one.
+    """
     loaded, by_row, factor, zero = work.loaded, work.by_row, work.factor, zeros(work.loaded)
     weighted = WEIGHTED, WEIGHTED + 1, WEIGHTED + 2, WEIGHTED + 3
-    for a in range(0, count, 4):
+    for a in range(first, count, 4):
         four = _four(work.lists, SLOT, a, count)
         for i in range(0, loaded.shape[1], LANES):
             curvature = load(by_row, FACTORED_CURVATURE, i)
             store(by_row, weighted, i, fma(load(loaded, four, i), curvature, zero))
-        for b in range(a, count, 4):
+        for b in range(0, min(a + 4, count), 4) if first else range(a, count, 4):
             four = _four(work.lists, SLOT, b, count)
             s0 = s1 = s2 = s3 = zero, zero, zero, zero
             for i in range(0, loaded.shape[1], LANES):
