@@ -24,6 +24,7 @@ from .layout import (
     POISSON,
     REAL,
     SAMPLE,
+    SEGMENT,
     SIZES,
     SLOPE,
     SLOT,
@@ -94,9 +95,10 @@ def inner_deviance(
     scores = _scores(served, penalties, presence_weight, np.where(fold_weight > 0, 0, N_PENALTIES))
     work, wanted = _work(design, model), np.full(n_fits, min(patience + 1, N_PENALTIES))
     while (scores.known < wanted[:, None]).any():
-        lowest = np.append(penalties[np.arange(n_fits), wanted - 1], np.inf)
-        about["down_to"] = lowest[served].min(axis=1)
-        walk(design, model, units, samples, scores, work)
+        lowest = penalties[np.arange(n_fits), wanted - 1][:, None]
+        unscored = np.where(scores.known < wanted[:, None], lowest, np.inf)
+        by_path = np.where(served >= 0, unscored[served, np.arange(served.shape[1])], np.inf)
+        walk(design, model, units, _sent_towards(samples, by_path.min(axis=1)), scores, work)
         wanted = _wanted(scores, patience)
     return Tuning(penalties, scores.deviance, fold_weight, wanted, scores.stalled >= wanted)
 
@@ -122,6 +124,7 @@ def fits_at(
         is_null = (model.alpha >= 1e-3) & (wanted >= top * (1 - 1e-9))
         n_steps = np.maximum(np.ceil(np.log(top / wanted) / FINAL_STRIDE), 1)
         about["n_steps"], about["last_tolerance"] = ~is_null * n_steps, FINAL_TOLERANCE
+        about["until"] = about["n_steps"]
         about["ratio"] = np.minimum((wanted / top) ** (1 / n_steps), 1)
         about["top"] = wanted / about["ratio"] ** (n_steps - 1)
         nobody = np.full(samples.left_out.shape, -1)
@@ -163,6 +166,22 @@ def _unshare(
         np.append(weight[kept], fit_weight[served[path, fold]]),
         np.vstack([shared[kept], own]),
     )
+
+
+def _sent_towards(samples: Samples, penalty: np.ndarray) -> Samples:
+    """The samples to walk next, each asked for the whole segments on the way to its penalty.
+
+    The last steps cost the most, so none is taken beyond need. Once only parts of segments are
+    left, copies walk those, and the samples stay where they can restart.
+    """
+    about = samples.about
+    steps = np.log(penalty / about["top"]) / np.log(about["ratio"])
+    needed = np.clip(np.ceil(steps + 1e-9) + 1, 0, about["n_steps"])
+    about["until"] = np.where(needed == about["n_steps"], needed, needed // SEGMENT * SEGMENT)
+    if (about["until"] > about["walked"]).any():
+        return samples
+    about["until"] = needed
+    return samples._replace(about=about.copy(), state=samples.state.copy())
 
 
 def _wanted(scores: Scores, patience: int) -> np.ndarray:

@@ -10,6 +10,9 @@ BINOMIAL, GAUSSIAN, POISSON = 0, 1, 2
 N_PENALTIES = 100
 MAX_ACTIVE = 4096
 MAX_BALANCE = 50.0
+# Paths restart only at multiples of this many steps, so how far a path was wanted by one fit never
+# changes the digits another fit reads from it.
+SEGMENT = 5
 # Bounds on the mean squared last step of the linear predictor.
 PATH_TOLERANCE, FINAL_TOLERANCE = 2e-4, 1e-8
 # The float32 and the float64 numbers in one vector.
@@ -39,7 +42,7 @@ SAMPLE = np.dtype(
         ("ratio", "f8"),  # of each penalty to the one before
         ("n_steps", "i8"),
         ("last_tolerance", "f8"),
-        ("down_to", "f8"),  # the penalty that it is asked to reach
+        ("until", "i8"),  # how many of its steps it is asked to have walked
         ("reached", "f8"),
         ("walked", "i8"),
         ("converged", "i8"),  # at the latest penalty

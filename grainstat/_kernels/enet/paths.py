@@ -24,6 +24,7 @@ from .layout import (
     OLD_ETA,
     PATH_TOLERANCE,
     REAL,
+    SEGMENT,
     SLOPE,
     TARGET,
     WEIGHT,
@@ -36,10 +37,6 @@ from .layout import (
     Work,
 )
 from .newton import descend
-
-# Paths stop and restart only at multiples of this, so how far a path was wanted by one fit never
-# changes the digits another fit reads from it.
-SEGMENT = 5
 
 
 @helper
@@ -155,21 +152,16 @@ def _score(
 def walk(
     design: Design, model: Model, units: Units, samples: Samples, scores: Scores, work: Work
 ) -> None:
-    """Take each path on, by whole segments, until it is past its `down_to` or at its end."""
+    """Take each path on to its `until`, from the start of a segment."""
     design, units, scores, work = bare(design), bare(units), bare(scores), bare(work)
     for s in range(len(samples.about)):
-        about, state, weighed = samples.about[s], bare(samples.state[s]), False
-        while about["walked"] < about["n_steps"]:
-            afresh, is_last = (
-                about["walked"] % SEGMENT == 0,
-                about["walked"] + 1 == about["n_steps"],
-            )
+        about, state = samples.about[s], bare(samples.state[s])
+        if about["walked"] < about["until"]:
+            _weigh(units, about, bare(samples.left_out[s]), work.by_row)
+        while about["walked"] < about["until"]:
+            afresh = about["walked"] % SEGMENT == 0
+            is_last = about["walked"] + 1 == about["n_steps"]
             if afresh:
-                if about["reached"] <= about["down_to"]:
-                    break
-                if not weighed:
-                    _weigh(units, samples.about[s], bare(samples.left_out[s]), work.by_row)
-                    weighed = True
                 activate_nonzero(design, state, work)
                 evaluate(model.family, state, work)
                 _read_held_out(units, scores, s, work.by_row)
