@@ -6,8 +6,8 @@ an extrapolation of the previous two. The Cholesky factor of the active columns'
 updated as columns enter and leave, and rebuilt only when it stops giving fast convergence.
 
 `layout` names the arrays and `fits` sets them up, in NumPy. The rest is compiled, and imported
-on first use. From the top down: `paths`, `newton`, then `families`, `factor` and `products`,
-all written in the vectors of `lanes`.
+on first use. `standardise` starts the paths. Then, from the top down: `paths`, `newton`, `active`,
+and `families`, `factor` and `products`, all written in the vectors of `lanes`.
 """
 
 from .fits import fits_at, inner_deviance

@@ -75,7 +75,6 @@ def inner_deviance(
     from .paths import walk
 
     n_fits, units = len(fits), _units(design, y, fold, fits.shape[1])
-    count, total, _ = _by_fold(units)
     presence_weight = _presence_weight(model, units, fits)
     inner, weight, served = _unshare(
         inner, _presence_weight(model, units, inner), served, presence_weight, weights_alike
@@ -91,7 +90,7 @@ def inner_deviance(
     about["last_tolerance"] = PATH_TOLERANCE
     penalties = own["top"][:, None] * span[:n_fits, None] ** np.linspace(0, 1, N_PENALTIES)
 
-    fold_weight = ~fits * (count + (presence_weight[:, None] - 1) * total)
+    fold_weight = ~fits * (units.size + (presence_weight[:, None] - 1) * _totals(units)[0])
     scores = _scores(served, penalties, presence_weight, np.where(fold_weight > 0, 0, N_PENALTIES))
     work, wanted = _work(design, model), np.full(n_fits, min(patience + 1, N_PENALTIES))
     while (scores.known < wanted[:, None]).any():
@@ -201,34 +200,26 @@ def _units(design: Design, y: np.ndarray, fold: np.ndarray, n_folds: int) -> Uni
     count = np.bincount(fold[seen], minlength=n_folds)
     start = np.append(0, np.cumsum(-(-count // LANES) * LANES))
     place = np.arange(len(seen)) + np.repeat(start[:-1] - count.cumsum() + count, count)
-    units = Units(
-        start,
-        np.zeros(start[-1], np.uint32),
-        np.zeros(start[-1]),
-        padded_zeros(AFTER + 1, start[-1]),
-    )
-    units.row[place], units.y[place], units.by_unit[REAL, place] = (
-        design.row_of_unit[seen],
-        y[seen],
-        1,
-    )
-    units.by_unit[LOG_Y] = np.log(np.where(units.y > 0, units.y, 1))
+    mean = np.bincount(fold[seen], y[seen], n_folds) / np.maximum(count, 1)
+    row, by_unit = np.zeros(start[-1], np.uint32), padded_zeros(AFTER + 1, start[-1])
+    units = Units(start, count, mean, row, np.zeros(start[-1]), by_unit)
+    row[place], units.y[place], by_unit[REAL, place] = design.row_of_unit[seen], y[seen], 1
+    by_unit[LOG_Y] = np.log(np.where(units.y > 0, units.y, 1))
     return units
 
 
-def _by_fold(units: Units) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each fold's number of units, their sum, and their squares about its mean."""
-    n_folds, real = len(units.start) - 1, units.by_unit[REAL]
+def _totals(units: Units) -> tuple[np.ndarray, np.ndarray]:
+    """Each fold's sum of the response, and of its squares about the fold's mean."""
+    n_folds = len(units.size)
     fold = np.repeat(np.arange(n_folds), np.diff(units.start))
-    count, total = np.bincount(fold, real, n_folds), np.bincount(fold, units.y, n_folds)
-    deviation = real * (units.y - (total / np.maximum(count, 1))[fold])
-    return count, total, np.bincount(fold, deviation**2, n_folds)
+    deviation = units.by_unit[REAL] * (units.y - units.mean[fold])
+    return np.bincount(fold, units.y, n_folds), np.bincount(fold, deviation**2, n_folds)
 
 
 def _presence_weight(model: Model, units: Units, left_out: np.ndarray) -> np.ndarray:
     if model.family != BINOMIAL or not model.balance:
         return np.ones(len(left_out))
-    n, present = (~left_out @ part for part in _by_fold(units)[:2])
+    n, present = ~left_out @ units.size, ~left_out @ _totals(units)[0]
     return np.clip((n - present) / present, 1, MAX_BALANCE)
 
 
@@ -236,25 +227,25 @@ def _started(
     design: Design, model: Model, units: Units, left_out: np.ndarray, presence_weight: np.ndarray
 ) -> Samples:
     """The samples without these folds, each at the top of its path."""
-    from .paths import start
+    from .standardise import N_SUMS, standardise
 
-    (count, total, squares), about = _by_fold(units), np.zeros(len(left_out), SAMPLE)
-    n, y_sum = (np.where(left_out, 0, part).sum(axis=1) for part in (count, total))
+    (total, squares), about = _totals(units), np.zeros(len(left_out), SAMPLE)
+    n, y_sum = (np.where(left_out, 0, part).sum(axis=1) for part in (units.size, total))
     about["n_units"], about["presence_weight"], about["spread"] = n, presence_weight, 1
-    about["reached"], about["converged"] = np.finfo(float).max, True
+    about["mass"], about["converged"] = n + (presence_weight - 1) * y_sum, True
+    mean = about["mean"] = presence_weight * y_sum / about["mass"]
     if model.family == GAUSSIAN:
-        about["centre"] = y_sum / n
-        between = count * (total / np.maximum(count, 1) - about["centre"][:, None]) ** 2
+        between = units.size * (units.mean - mean[:, None]) ** 2
+        about["centre"] = mean
         about["spread"] = np.sqrt(np.where(left_out, 0, squares + between).sum(axis=1) / n)
-    about["mass"] = n + (about["presence_weight"] - 1) * y_sum
 
     p, n_rows = design.columns.shape
     state = np.zeros((len(about), EARLIER_SLOPE + 1, p + 1))
     samples = Samples(np.array(left_out, order="C"), about, state)
-    start(design, units, samples, padded_zeros(WEIGHTED, n_rows), padded_zeros(3, n_rows, float))
+    standardise(design, units, samples, np.zeros(n_rows), np.zeros((N_SUMS, len(total))))
     intercept = state[:, BETA, -1]
     if model.family != GAUSSIAN:
-        intercept[:] = np.log(intercept if model.family == POISSON else intercept / (1 - intercept))
+        intercept[:] = np.log(mean if model.family == POISSON else mean / (1 - mean))
     state[:, EARLIER_BETA, -1], state[:, EARLIER_SLOPE] = intercept, state[:, SLOPE]
     steepest = np.abs(state[:, SLOPE]).max(axis=1, initial=1e-9)
     about["top"] = steepest * about["spread"] / max(model.alpha, 1e-3)

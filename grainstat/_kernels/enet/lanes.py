@@ -106,34 +106,21 @@ def _addresses(
     return [builder.bitcast(place, pointer) for place in places]
 
 
-def _loader(vector: Vector, matrix: Bare, row: types.Type, start: types.Type) -> Typed:
+@intrinsic
+def load(_: object, matrix: Bare, row: types.Type, start: types.Type) -> Typed:
+    """The vector at matrix[row, start:]. A tuple of rows, or of starts, gives a tuple of them."""
+    vector = Vector(matrix.dtype)
     counts = [len(kind) for kind in (row, start) if isinstance(kind, types.BaseTuple)]
     result = types.UniTuple(vector, counts[0]) if counts else vector
 
     def generate(
         context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: list[ir.Value]
     ) -> ir.Value:
-        loaded = [
-            builder.load(at, align=4)
-            for at in _addresses(context, builder, signature, values, vector.lanes)
-        ]
-        if vector.dtype != matrix.dtype:
-            loaded = [builder.fpext(one, context.get_value_type(vector)) for one in loaded]
+        addresses = _addresses(context, builder, signature, values, vector.lanes)
+        loaded = [builder.load(at, align=4) for at in addresses]
         return context.make_tuple(builder, result, loaded) if counts else loaded[0]
 
     return result(matrix, row, start), generate
-
-
-@intrinsic
-def load(_: object, matrix: Bare, row: types.Type, start: types.Type) -> Typed:
-    """The vector at matrix[row, start:]. A tuple of rows, or of starts, gives a tuple of them."""
-    return _loader(Vector(matrix.dtype), matrix, row, start)
-
-
-@intrinsic
-def load_wide(_: object, matrix: Bare, row: types.Type, start: types.Type) -> Typed:
-    """Likewise, as float64."""
-    return _loader(Vector(types.float64), matrix, row, start)
 
 
 @intrinsic

@@ -36,6 +36,7 @@ SAMPLE = np.dtype(
         ("n_units", "f8"),
         ("presence_weight", "f8"),
         ("mass", "f8"),  # of all its units, presences weighted
+        ("mean", "f8"),  # of their response, likewise
         ("centre", "f8"),  # a Gaussian response is standardised
         ("spread", "f8"),
         ("top", "f8"),  # the path's first penalty
@@ -71,6 +72,8 @@ class Units(NamedTuple):
     """The observed units in order of fold, each fold padded to whole vectors."""
 
     start: np.ndarray  # (fold + 1,)
+    size: np.ndarray  # (fold,) without padding
+    mean: np.ndarray  # (fold,) of the response
     row: np.ndarray  # in the design
     y: np.ndarray
     by_unit: np.ndarray

@@ -1,6 +1,6 @@
-"""The two kernels: one starts the samples' paths, and the other walks and scores them."""
+"""The kernel that walks the samples' paths and scores them."""
 
-from math import log, sqrt
+from math import log
 
 import numpy as np
 
@@ -8,27 +8,21 @@ from ..jit import helper, light_kernel
 from .active import activate_nonzero, evaluate
 from .bare import bare
 from .families import deviance
-from .lanes import fma, load, load_wide, store, total, zeros
+from .lanes import fma, load, store, zeros
 from .layout import (
     AFTER,
     BEFORE,
-    BETA,
     COUNT,
     ETA,
-    FILL,
-    INVERSE_SD,
     LANES,
-    MEAN,
     N_PENALTIES,
     OBSERVED,
     OLD_ETA,
     PATH_TOLERANCE,
     REAL,
     SEGMENT,
-    SLOPE,
     TARGET,
     WEIGHT,
-    WIDE_LANES,
     Design,
     Model,
     Samples,
@@ -57,55 +51,6 @@ def _weigh(units: Units, about: np.void, left_out: np.ndarray, by_row: np.ndarra
         mass = fma(y, about["presence_weight"] - 1.0, count)
         weighed = mass / about["mass"], y * about["presence_weight"] / (mass + 1e-30)
         store(by_row, (WEIGHT, TARGET), i, weighed)
-
-
-@light_kernel
-def start(
-    design: Design, units: Units, samples: Samples, by_row: np.ndarray, wide: np.ndarray
-) -> None:
-    """Standardise each sample's columns, and find their slopes with the intercept alone.
-
-    That intercept is left in BETA as the mean response. `wide` is room for 3 rows of float64.
-    """
-    design, units, by_row, wide = bare(design), bare(units), bare(by_row), bare(wide)
-    columns, n_plain, zero = design.columns, design.twice_median.shape[0], zeros(wide)
-    for s in range(len(samples.about)):
-        _weigh(units, samples.about[s], bare(samples.left_out[s]), by_row)
-        state, mass, mean = bare(samples.state[s]), zero, zero
-        for i in range(0, wide.shape[1], WIDE_LANES):
-            weight, target = load_wide(by_row, (WEIGHT, TARGET), i)
-            mass, mean = mass + weight, fma(weight, target, mean)
-        mean_y = state[BETA, columns.shape[0]] = total(mean) / total(mass)
-        for i in range(0, wide.shape[1], WIDE_LANES):
-            weight, target, count = load_wide(by_row, (WEIGHT, TARGET, COUNT), i)
-            weight = weight / total(mass)
-            store(wide, (0, 1, 2), i, (weight, weight * (target - mean_y), count))
-        for c in range(columns.shape[0]):
-            firsts = seconds = slopes = plain = zero
-            for i in range(0, wide.shape[1], WIDE_LANES):
-                x = load_wide(columns, c, i)
-                weight, residual, count = load(wide, (0, 1, 2), i)
-                firsts, seconds = fma(weight, x, firsts), fma(weight * x, x, seconds)
-                slopes, plain = fma(residual, x, slopes), fma(count, x, plain)
-            gap_weight, gap_residual, seen = 0.0, 0.0, samples.about[s]["n_units"]
-            for g in range(design.gap_start[c], design.gap_start[c + 1]):
-                r = design.gap_rows[g]
-                gap_weight, gap_residual, seen = (
-                    gap_weight + wide[0, r],
-                    gap_residual + wide[1, r],
-                    seen - wide[2, r],
-                )
-            if c < n_plain:
-                fill = total(plain) / seen if seen > 0.0 else 0.0
-            else:
-                fill = state[FILL, c - n_plain]
-                fill *= fill + design.twice_median[c - n_plain]
-            first = total(firsts) + gap_weight * fill
-            second = total(seconds) + gap_weight * fill * fill
-            variance = second - first * first
-            inverse_sd = 1.0 / sqrt(variance) if variance > 1e-11 * second + 1e-60 else 0.0
-            state[MEAN, c], state[INVERSE_SD, c], state[FILL, c] = first, inverse_sd, fill
-            state[SLOPE, c] = (total(slopes) + gap_residual * fill) * inverse_sd
 
 
 @helper
