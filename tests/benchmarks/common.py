@@ -1,5 +1,6 @@
 """Data and clocks for the benchmarks."""
 
+import gc
 import time
 import warnings
 from functools import cache
@@ -18,6 +19,7 @@ GRAINS = ["season", "month", "week", "day"]
 
 def cpu(function, *arguments, **options):
     """The result and its CPU seconds, on one thread."""
+    gc.collect()  # as R's system.time does
     with dask.config.set(scheduler="sync"), warnings.catch_warnings(action="ignore"):
         start = time.process_time()
         result = function(*arguments, **options)
