@@ -31,6 +31,7 @@ from .layout import (
 from .products import dots
 
 NEARNESS = 0.85  # columns whose slope has this share of the bound are checked at every penalty
+STILL_NEAR = 0.95  # and with this share, again after others have entered
 ROUNDING = 2e-8  # of a float32 slope; allowing for it stops a column entering and leaving for ever
 MOST_TRIES = 100
 # When more than this seem about to enter, they stand in for each other and most would leave again.
@@ -68,15 +69,18 @@ def _extrapolate(state: np.ndarray, work: Work, lasso: float, ratio: float) -> i
 
 
 @helper
-def _violators(design: Design, state: np.ndarray, work: Work, bound: float, far: bool) -> int:
+def _violators(
+    design: Design, state: np.ndarray, work: Work, bound: float, far: bool, least: float
+) -> int:
     """Recompute the slopes of the inactive NEAR columns, or if `far` of all inactive ones.
 
-    Those beyond `bound` go in CHECKED, and their number is returned.
+    Slopes last found below `least` are left. Those beyond `bound` go in CHECKED, and their number
+    is returned.
     """
     lists, by_row, n_checked, n_beyond = work.lists, work.by_row, 0, 0
     for k in range(design.columns.shape[0] if far else lists[SIZES, NEAR]):
         c = lists[CHECKED, n_checked] = k if far else lists[NEAR, k]
-        n_checked += work.by_column[SIGN, c] == 0.0
+        n_checked += (work.by_column[SIGN, c] == 0.0) & (abs(state[SLOPE, c]) >= least)
     dots(design.columns, work, CHECKED, n_checked, RESIDUAL)
     sums = zeros(by_row)
     for i in range(0, by_row.shape[1], LANES):
@@ -168,7 +172,8 @@ def descend(
         n_entering = 0
         for far in range(1 + thorough):
             if n_entering == 0:
-                n_entering = _violators(design, state, work, bound, far == 1)
+                least = STILL_NEAR * lasso if attempt and not far else 0.0
+                n_entering = _violators(design, state, work, bound, far == 1, least)
                 # On the way, one look at all columns is enough. A final fit looks until it is done.
                 thorough = thorough and (far == 0 or tolerance < PATH_TOLERANCE)
         if n_entering == 0:
