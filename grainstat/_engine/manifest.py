@@ -144,7 +144,16 @@ def _input_differences(stored: Header, given: Header) -> list[str]:
     old, new = ({**m["inputs"], "metrics": sorted(m["inputs"]["metrics"])} for m in (stored, given))
     if DEPTHS.get(old["width"]) == DEPTHS.get(new["width"]):  # the same fits
         new["width"] = old["width"]
-    faults = [_in_words(name, old.get(name), new.get(name)) for name in _differing(old, new)]
+    faults = []
+    if (old["width"] is None) != (new["width"] is None):  # which the user may never have named
+        faults.append(
+            f"the interval (the store {'lacks' if new['width'] else 'holds'} nested fits)"
+        )
+        new |= {name: old[name] for name in ("width", "repeats", "fold maps of the repeats")}
+    names = [[metric[0] for metric in inputs["metrics"]] for inputs in (old, new)]
+    if names[0] != names[1]:
+        old["metrics"], new["metrics"] = names
+    faults += [_in_words(name, old.get(name), new.get(name)) for name in _differing(old, new)]
     return faults + [
         f"the function of the metric {name!r}"
         for name, known in stored.get("metric_fingerprints", {}).items()
@@ -159,7 +168,7 @@ def _arm_differences(label: str, stored: Header, given: Header) -> list[str]:
     if "fingerprints" in stored and "fingerprints" in given:  # the first release stored none
         exact = _differing(stored["fingerprints"], given["fingerprints"])
         names = names if exact == ["state"] and names else exact
-    faults = [f"{label!r}'s {_in_words(name, old.get(name), new.get(name))}" for name in names]
+    faults = [f"in {label!r}, {_in_words(name, old.get(name), new.get(name))}" for name in names]
     if stored["settings"]["features"] != given["settings"]["features"]:
         faults.insert(0, f"the features of {label!r}")
     elif len({entry["column_names"] for entry in (stored, given) if "column_names" in entry}) > 1:

@@ -15,6 +15,9 @@ from .inventory import MARKS, Inventory
 from .lazy import Source
 from .location import Location
 
+# The stores within the folder that select_grain is given.
+SELECTION_STAGES = ("candidates.zarr", "chosen.zarr")
+
 
 def finished_arms(where: Location, header: Header) -> list[str]:
     """The arms that are whole. None count until some call has run to its end."""

@@ -18,7 +18,7 @@ from .inventory import MARKS, Inventory
 from .lazy import Source, reads_from, xarray_reads_from
 from .location import Location, StorageOptions
 from .location import absolute_url as absolute_url
-from .runs import load_run
+from .runs import SELECTION_STAGES, load_run
 
 UNNAMED = "values"
 Storable = xr.Dataset | xr.DataArray | xr.DataTree
@@ -227,6 +227,11 @@ def load(
             header = zarr_header(where)
             if "run" in header and where.can_list:
                 return load_run(source, header, chunks)
+            if not header and where.can_list and SELECTION_STAGES[0] in where.names():
+                raise InputError(
+                    f"{where} holds the fits of select_grain, and not its result. Repeat that "
+                    "call, which reuses them, and keep the result with gs.save."
+                )
             _check_whole(where, header)
         header, nodes = _read_nodes(source, chunks)
     order = header.get("order", {})

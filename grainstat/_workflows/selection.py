@@ -17,6 +17,7 @@ from .._engine.plan import check_size
 from .._engine.resume import run_into_store, store_location, stores_within
 from .._inference.contrast import paired_contrast
 from .._io.location import Location, StorageOptions
+from .._io.runs import SELECTION_STAGES
 from .._kernels.paired import TOLERANCE, mean_of_defined, standard_error
 from .._ladder.cautions import warn_of_constant_cells
 from .._ladder.checks import like, need_predictions, warn_of_bad_fits, without_nesting
@@ -30,7 +31,6 @@ from .study import Study, make_study
 
 RULES = ("argmax", "coarsest_adequate")
 SELECTED = "selected"
-STAGES = ("candidates.zarr", "chosen.zarr")
 
 
 def select_grain(
@@ -97,7 +97,7 @@ def select_grain(
     check_choice("choose", choose, RULES)
     check_count("n_inner", n_inner, 2)
     where = store_location(store, storage_options)
-    first, second = (None, None) if where is None else stores_within(where, STAGES)
+    first, second = (None, None) if where is None else stores_within(where, SELECTION_STAGES)
     study, arms = make_study(
         x, y, learners, folds, metrics, interval, repeats, width, seed, covariates
     )

@@ -101,11 +101,13 @@ def test_a_selection_refuses_other_inputs_and_leaves_its_store(select, study, tm
         ({"metrics": ("tss", "roc_auc")}, "selection's metric"),
         ({"metrics": "roc_auc"}, "metrics"),
         ({"seed": 2}, "seed"),
-        ({"interval": "nested_cv"}, "width"),
+        ({"interval": "nested_cv"}, "lacks nested fits"),
         ({"store": tmp_path}, "not written by"),
     ]:
         with pytest.raises(gs.InputError, match=message):
             select(**change)
+    with pytest.raises(gs.InputError, match="Repeat that call"):
+        gs.load(tmp_path / "selection")
     with pytest.raises(gs.InputError):
         gs.save(y.to_xarray(), tmp_path / "selection")
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

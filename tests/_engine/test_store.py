@@ -101,8 +101,11 @@ def test_a_crash_while_adding_an_arm_loses_nothing(run, study, monkeypatch):
         (lambda x, y: {"x": {"fine": x["fine"] + 1e-9}}, r"features of 'fine\|m'"),
         (lambda x, y: {"learners": {"m": gs.elasticnet(s=0.2)}}, r"s \(stored 0.1, now 0.2\)"),
         (lambda x, y: {"seed": 2}, "seed"),
-        (lambda x, y: {"metrics": "tss"}, "metrics"),
-        (lambda x, y: {"interval": "nested_cv"}, "width"),
+        (lambda x, y: {"metrics": "tss"}, r"metrics \(stored \['roc_auc', 'tss'\], now \['tss'\]"),
+        (
+            lambda x, y: {"interval": "nested_cv"},
+            r"differs: the interval \(the store lacks nested fits\)\. ",
+        ),
     ],
 )
 def test_other_inputs_are_refused_and_the_store_is_untouched(run, study, tmp_path, change, message):
@@ -213,7 +216,7 @@ def test_settings_are_compared_by_value_and_not_by_how_they_print(small):
         return {"learners": {"m": model}, "metrics": [score]}
 
     xr.testing.assert_identical(small(**options()), small(**options(n=np.int64(50))))
-    with pytest.raises(gs.InputError, match=r"'fine\|m''s steps"):
+    with pytest.raises(gs.InputError, match=r"'fine\|m', steps"):
         small(**options(factor=0))
     with pytest.raises(gs.InputError, match="function of the metric 'mean'"):
         small(**options(shift=1))
