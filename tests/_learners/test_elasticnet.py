@@ -159,3 +159,28 @@ def test_fits_of_any_size_meet_the_conditions_for_an_optimum(alpha, n_columns):
     allowed = np.where(beta, np.sign(beta), np.clip(slope / penalty / max(alpha, 0.1), -1, 1))
     allowed *= alpha * penalty
     np.testing.assert_allclose([residual.mean(), *(slope - allowed)], 0, atol=2e-5)
+
+
+@pytest.mark.parametrize("n_columns", [5, 60])
+def test_where_paths_are_stopped_changes_no_bit_of_a_deviance(monkeypatch, n_columns):
+    rng, found, original = np.random.default_rng(n_columns), [], enet.inner_deviance
+    monkeypatch.setattr(enet, "inner_deviance", lambda *a: found.append(original(*a)) or found[-1])
+    x = rng.normal(size=(70, n_columns))
+    y = (x[:, 0] + rng.normal(size=70) > 0).astype(float)
+    for patience in (100, 3, 7, 20):
+        monkeypatch.setattr("grainstat._learners.elasticnet.PATIENCE", patience)
+        gs.elasticnet().choose_penalties(prepare(gs.elasticnet(), x)[1], y, one_out(10), 1)
+    whole, *stopped = found
+    for tuning in stopped:
+        assert tuning.walked.min() < 100
+        for quick, full, walked in zip(tuning.deviance, whole.deviance, tuning.walked, strict=True):
+            np.testing.assert_array_equal(quick[:, :walked], full[:, :walked])
+
+
+def test_a_response_far_from_zero_only_moves_the_predictions():
+    x, learner = arrays(CASES[0])[0].copy(), gs.elasticnet(s="min", family="gaussian")
+    y = x[:, 0] + np.random.default_rng(0).normal(size=70)
+    x[::7, 0] = np.nan
+    near, far = (predict_all(learner, x, y + offset, FIRST_FOLD)[1] for offset in (0, 1e9))
+    assert near.std() > 0.1
+    np.testing.assert_allclose(far - 1e9, near, atol=1e-4)
