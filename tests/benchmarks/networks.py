@@ -7,26 +7,28 @@ import pandas as pd
 import timesift as ts
 import torch
 import xarray as xr
-from common import BIRDS, cpu, reference_study, row
+from common import BIRDS_GRID, cpu, reference_study, row
 from peers import for_timesift
 
 import grainstat as gs
 
-GRID = BIRDS.with_name("birds-grid")
-
 
 def birds_grid(seed=1):
     """Features, species, folds and covariates."""
-    sites = gs.read_sites(GRID / "sites.csv")
+    sites = gs.read_sites(BIRDS_GRID / "sites.csv")
     climate, cover = (
         gs.extract_points(
-            xr.load_dataset(GRID / name), sites["lon"], sites["lat"], search_km=50, outside="nan"
+            xr.load_dataset(BIRDS_GRID / name),
+            sites["lon"],
+            sites["lat"],
+            search_km=50,
+            outside="nan",
         )
         for name in ("climate.nc", "landcover.nc")
     )
     stats = {"tmax": ("mean",), "tmin": ("mean",), "ppt": ("sum",)}
     x = gs.grain_matrix(climate.sel(time="2017"), grain=["month"], stats=stats)
-    y = pd.read_csv(GRID / "species.csv", index_col="site")
+    y = pd.read_csv(BIRDS_GRID / "species.csv", index_col="site")
     y = y.loc[:, y.sum() >= 20]
     blocks = gs.spatial_blocks(sites["lon"], sites["lat"], 300)
     return x, y, gs.fold_map(y, 5, group=blocks, seed=seed), cover
@@ -75,9 +77,11 @@ def compare(study, x, y, folds, covariates=None, peers=True):
 def main():
     torch.set_num_threads(1)
     row("study", "learner", "AUC", "CPU seconds")
+    compare("simulated, by week", *simulated(reference_study()))
+    if not BIRDS_GRID.exists():
+        return
     x, y, folds, cover = birds_grid()
     compare("birds, climate and land cover", x, y, folds, cover, peers=False)
-    compare("simulated, by week", *simulated(reference_study()))
     # Both packages get the same values: no covariates, and no gaps to fill.
     y = y.loc[x["month"]["value"].dropna("unit")["unit"].values]
     compare("birds, climate", x.sel(unit=y.index.values), y, folds.sel(unit=y.index.values))

@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 import time
+import tracemalloc
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -104,25 +105,24 @@ def peak_memory(pids):
         stop.set()
 
 
-def whole_way(x, y, folder):
-    """A fixed penalty keeps the fits cheap, so that all else weighs as much as it can."""
+def whole_way(x, y, s, folder):
     folds, store = gs.fold_map(y, 5), f"{folder}/{y.sizes['variable']}.zarr"
-    ladder = gs.grain_ladder(x, y, gs.elasticnet(s=0.01), folds, store=store, verbose=False)
+    ladder = fit(x, y, folds, s, store=store)
     comparison = gs.compare_arms(ladder).compute()
     gs.report(ladder, f"{folder}/report.html")
     assert comparison["above_chance"].all() and not ladder["fit_status"].any()
 
 
-def large_study(n_species):
+def large_study(n_species, n_bins, s):
     """Runs in a process of its own, which holds the scheduler too."""
-    x, y = plots(10_000, n_species, {"half": 2, "season": 4})
+    x, y = plots(10_000, n_species, n_bins)
     with cluster(2, memory_limit="1GB") as (client, folder):
         workers, few = client.run(os.getpid), y[:, :4]
-        client.run(_on_its_own, partial(fit, x, few[:, :1], gs.fold_map(few, 5), s=0.01))
-        whole_way(x, few, folder)
+        client.run(_on_its_own, partial(fit, x, few[:, :1], gs.fold_map(few, 5), s))
+        whole_way(x, few, s, folder)
         before = cpu_of_workers(client), time.process_time()
         with peak_memory([os.getpid(), *workers.values()]) as peaks, get_task_stream() as stream:
-            seconds = wall(whole_way, x, y, folder)[1]
+            seconds = wall(whole_way, x, y, s, folder)[1]
         fits = [task for task in stream.data if task["key"][0].startswith("fit-")]
         ends = sorted(task["startstops"][-1]["stop"] for task in fits)
         events = [event for log in client.get_events().values() for _, event in log]
@@ -141,12 +141,15 @@ def large_study(n_species):
         }
 
 
-def ten_thousand_plots(sizes=(100, 1000)):
-    runs = []
-    for n_species in sizes:
+def ten_thousand_plots():
+    """Few bins and a fixed penalty make fits cheap, so that all else weighs as much as it can."""
+    cheap, tuned = ({"half": 2, "season": 4}, 0.01), ({"month": 12, "week": 52}, "min")
+    studies, runs = [(n, *fits) for fits in (tuned, cheap) for n in (100, 1000)], []
+    for study in studies:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            runs.append(pool.submit(large_study, n_species).result())
-    row("species", *sizes)
+            runs.append(pool.submit(large_study, *study).result())
+    row("species", *(n_species for n_species, _, _ in studies))
+    row("penalty", *(s for _, _, s in studies))
     for name in runs[0]:
         row(name, *(run[name] for run in runs))
 
@@ -159,6 +162,13 @@ def costs(n_tasks=200):
     for grain, table in x.items():
         seconds = cpu(fit, {grain: table}, y, folds)[1] / 2
         row(f"one species, five tuned fits, 10,000 plots by {grain} (CPU s)", seconds)
+    y = plots(10_000, 1000, {})[1]
+    tracemalloc.start()
+    gs.fold_map(y, 5)
+    row(
+        "fold_map's peak, for each observation (bytes)", tracemalloc.get_traced_memory()[1] / y.size
+    )
+    tracemalloc.stop()
     x, y = plots(200, n_tasks, {"season": 4})
     with cluster(2) as (client, folder), warnings.catch_warnings(action="ignore"):
 
@@ -236,8 +246,8 @@ def larger_than_memory():
         row("workers restarted for lack of memory", len(workers - set(client.nthreads())))
 
 
-def reference(width="pooled"):
-    def whole_job():
+def reference():
+    def whole_job(width):
         x = gs.grain_matrix(study["temperature"], grain=["week", "month"])
         ladder = fit(x, study["presence"], None, interval="nested_cv", width=width)
         return ladder, gs.paired_contrast(
@@ -245,10 +255,8 @@ def reference(width="pooled"):
         )
 
     study = reference_study()
-    (ladder, contrast), seconds = wall(whole_job)
-    row(
-        f"reference study, nested, width {width} (s)",
-        seconds,
-        f"worst status {ladder['nested_status'].max().item()}",
-    )
-    print(contrast.to_dataframe().iloc[0][["difference", "lower", "upper"]].to_dict())
+    row("width", "wall time, s", "worst status", "difference", "lower", "upper")
+    for width in "pooled", "corrected":
+        (ladder, contrast), seconds = wall(whole_job, width)
+        bounds = (contrast[name].item() for name in ("difference", "lower", "upper"))
+        row(width, seconds, ladder["nested_status"].max().item(), *bounds)
