@@ -116,10 +116,10 @@ def against_glmnet(name, study, n_species, n_fits):
 def main():
     row("data", "grain", "s", "cv.glmnet, s", "grainstat, s", "ratio", "within a step", "AUC gain")
     if BIRDS.exists():
-        against_glmnet("birds", birds(), 12, 24)
+        against_glmnet("birds", birds(), 80, 80)
     if BIRDS_GRID.exists():
-        against_glmnet("birds-grid", birds_grid(), 4, 4)
-    against_glmnet("simulated", simulated(), 6, 6)
+        against_glmnet("birds-grid", birds_grid(), 20, 20)
+    against_glmnet("simulated", simulated(), 20, 20)
 
 
 def others():
