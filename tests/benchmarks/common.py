@@ -5,6 +5,7 @@ import time
 import warnings
 from functools import cache
 from pathlib import Path
+from statistics import median
 
 import dask
 import pandas as pd
@@ -27,9 +28,12 @@ def cpu(function, *arguments, **options):
 
 
 def warm_cpu(function, *arguments, **options):
-    """For quick jobs: the median of three runs that follow one to compile."""
-    runs = [cpu(function, *arguments, **options) for _ in range(4)]
-    return runs[0][0], sorted(seconds for _, seconds in runs[1:])[1]
+    """For quick jobs: the median of three runs that follow one to compile.
+
+    Their results are let go, as a virtual machine is slow to give memory that it never used.
+    """
+    result = cpu(function, *arguments, **options)[0]
+    return result, median(cpu(function, *arguments, **options)[1] for _ in range(3))
 
 
 def row(*cells):

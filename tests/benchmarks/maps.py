@@ -1,11 +1,13 @@
 """Maps beside their bare arithmetic, and one larger than memory: python tests/benchmarks/maps.py"""
 
+import os
+
 import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
 from common import row, warm_cpu
-from scaling import cluster, wall
+from scaling import cluster, peak_memory, wall
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 
@@ -63,12 +65,6 @@ def beside_numpy(units):
     row(units, peer, seconds, seconds / peer, gap)
 
 
-def peak_megabytes():
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
-
-
 def larger_than_memory(rows=2000, columns=2500):
     model, rng = fitted(300), da.random.default_rng(0)
     values = rng.standard_normal((12, rows, columns), chunks=(12, 250, 250), dtype="float32")
@@ -76,13 +72,16 @@ def larger_than_memory(rows=2000, columns=2500):
         workers = set(client.nthreads())
         as_grid(values).to_zarr(f"{folder}/grid.zarr", consolidated=False)
         grid = xr.open_zarr(f"{folder}/grid.zarr", consolidated=False)
-        _, seconds = wall(lambda: gs.save_map(gs.predict(model, grid), f"{folder}/map.zarr"))
+        with peak_memory(client.run(os.getpid).values()) as peaks:
+            _, seconds = wall(
+                lambda: gs.save_map(gs.predict(model, grid), f"{folder}/map.zarr", verbose=False)
+            )
         saved, corner = gs.load(f"{folder}/map.zarr", chunks={}), np.s_[:, -20:, -20:]
         expected = gs.predict(model, grid["t"][corner].compute())["probability"]
         np.testing.assert_allclose(saved["probability"][corner], expected, rtol=1e-6)
         assert saved["richness"].count().compute() == rows * columns
         row(f"map {rows * columns:,} cells, zarr to zarr (s)", seconds)
-        row("the workers' peak memory (MB)", *client.run(peak_megabytes).values())
+        row("the workers' peak memory (MB)", *peaks.values())
         row("workers restarted for lack of memory", len(workers - set(client.nthreads())))
 
 

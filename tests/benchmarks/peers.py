@@ -1,5 +1,6 @@
 """Binning and inference against timesift, flox and mlxtend, with the answers compared."""
 
+import compileall
 import subprocess
 import sys
 import time
@@ -162,6 +163,7 @@ def importing():
         subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
         return time.perf_counter() - start
 
+    compileall.compile_dir(gs.__path__[0], quiet=1)  # as pip does, and has done for the peer
     peer, ours = np.median(
         [[seconds("xarray, dask.array"), seconds("grainstat")] for _ in range(5)], 0
     )

@@ -55,16 +55,17 @@ def two_workers():
     warm_up = partial(fit, x, y[:, :1], folds)
     warm_up()
     row("workers", "wall time, s", "workers' CPU, s", "busy")
-    for workers in (1, 2):
+    for workers in (1, 2) * 3:
         with cluster(workers) as (client, _):
             client.run(_on_its_own, warm_up)
             before = cpu_of_workers(client)
             ladder, seconds = wall(fit, x, y, folds)
             used = cpu_of_workers(client) - before
         runs.append((ladder, seconds))
+        xr.testing.assert_identical(ladder, runs[0][0])
         row(workers, seconds, used, f"{used / seconds / workers:.0%}")
-    xr.testing.assert_identical(runs[0][0], runs[1][0])
-    row("two against one", runs[0][1] / runs[1][1], "", "")
+    one, two = np.reshape([seconds for _, seconds in runs], (-1, 2)).T
+    row("two against one, the median", np.median(one / two), "", "")
 
 
 def _on_its_own(call):

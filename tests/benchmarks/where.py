@@ -2,7 +2,6 @@
 
 import cProfile
 import pstats
-import time
 
 from common import GRAINS, cpu, row, simulated
 
@@ -14,11 +13,11 @@ def main():
     x, y, folds = simulated()
     row("grain", "inner paths", "final fits", "everything else")
     for grain in GRAINS:
-        arguments = gs.grain_ladder, {grain: x[grain]}, y.iloc[:, :4], gs.elasticnet(), folds
+        arguments = gs.grain_ladder, {grain: x[grain]}, y.iloc[:, ::5], gs.elasticnet(), folds
         cpu(*arguments, verbose=False)
-        with cProfile.Profile(time.process_time) as profile:
+        with cProfile.Profile() as profile:
             cpu(*arguments, verbose=False)
-        times = pstats.Stats(profile).get_stats_profile()
+        times = pstats.Stats(profile).get_stats_profile().func_profiles
         parts = enet.inner_deviance, enet.fits_at
-        shares = [times.func_profiles[part.__name__].cumtime / times.total_tt for part in parts]
+        shares = [times[part.__name__].cumtime / times["grain_ladder"].cumtime for part in parts]
         row(grain, *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))))
