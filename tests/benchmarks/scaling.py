@@ -157,12 +157,6 @@ def ten_thousand_plots():
 
 def costs(n_tasks=200):
     """What the estimate for a large cluster rests on."""
-    x, y = plots(10_000, 2, {"month": 12, "week": 52})
-    folds = gs.fold_map(y, 5)
-    cpu(fit, {"month": x["month"]}, y[:, :1], folds)
-    for grain, table in x.items():
-        seconds = cpu(fit, {grain: table}, y, folds)[1] / 2
-        row(f"one species, five tuned fits, 10,000 plots by {grain} (CPU s)", seconds)
     y = plots(10_000, 1000, {})[1]
     tracemalloc.start()
     gs.fold_map(y, 5)
