@@ -158,6 +158,7 @@ def ten_thousand_plots():
 def costs(n_tasks=200):
     """What the estimate for a large cluster rests on."""
     y = plots(10_000, 1000, {})[1]
+    gs.fold_map(y[:, :2], 5)  # imports numba
     tracemalloc.start()
     gs.fold_map(y, 5)
     row(
