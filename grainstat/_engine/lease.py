@@ -23,6 +23,7 @@ from .._io.location import Location
 
 FOLDER = ".claims"
 RENEW_SECONDS, EXPIRY_SECONDS = 10, 120
+WRITING_SECONDS = 10  # how long an unreadable claim counts as one that is being written
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class _Keeper:
                 try:
                     claim = json.loads(self.fs.cat_file(path))
                 except ValueError:  # caught while being written, or left so by a crash
-                    if self._age(path, time.time()) < RENEW_SECONDS:
+                    if self._age(path, time.time()) < WRITING_SECONDS:
                         return {}
                     continue
                 if self._age(path, claim["renewed"]) < EXPIRY_SECONDS and _may_be_running(claim):
