@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -78,15 +79,30 @@ class Comparison:
         ]
         return f"{np.mean(gains):+.4f}"
 
-    def n_within_a_step(self, rule, penalties):
-        learner, n_within = gs.elasticnet(s=rule), 0
+    def glmnet_penalties(self, sample, *options):
+        """(fit, rule), on both cores, as nothing is timed."""
+
+        def of_one(fit):
+            command, (v, k) = ["Rscript", HERE / "cv_glmnet.R", *options], fit
+            lines = printed_by(command, self.features, self.fold, [(self.y[v], k)])
+            return [float(line[1]) for line in lines]
+
+        with ThreadPoolExecutor(2) as pool:
+            return np.reshape(list(pool.map(of_one, sample)), (-1, len(RULES)))
+
+    def within_a_step(self, rule, sample, penalties):
+        learner, within = gs.elasticnet(s=rule), []
         design = learner.prepare(features_of(pd.DataFrame(self.features), self.grain))[1]
-        for (v, k), theirs in zip(self.sample, penalties, strict=True):
+        for (v, k), theirs in zip(sample, penalties, strict=True):
             splits = Splits(self.fold, self.fold, np.arange(self.fold.max() + 1)[None] == k)
             [ours], _ = learner.choose_penalties(design, self.y[v], splits, 1)
             step = np.log(1e2 if len(design.columns) > (self.fold != k).sum() else 1e4) / 99
-            n_within += abs(np.log(ours / theirs)) < 1.01 * step
-        return f"{n_within} of {len(self.sample)}"
+            within.append(abs(np.log(ours / theirs)) < 1.01 * step)
+        return np.array(within, bool)
+
+
+def count(flags):
+    return f"{flags.sum()} of {len(flags)}"
 
 
 def comparisons(study, n_species, n_fits):
@@ -106,7 +122,7 @@ def against_glmnet(name, study, n_species, n_fits):
         seconds = np.mean([line[0] for line in lines])
         ratios.append([seconds / ours.seconds[rule] for rule in RULES])
         for i, rule in enumerate(RULES):
-            within = ours.n_within_a_step(rule, [line[1] for line in lines[i::2]])
+            within = count(ours.within_a_step(rule, ours.sample, [line[1] for line in lines[i::2]]))
             gain = ours.auc_gain(rule, [line[2:] for line in lines[i::2]])
             row(name, ours.grain, rule, seconds, ours.seconds[rule], ratios[-1][i], within, gain)
     for rule, ratio in zip(RULES, gmean(ratios), strict=True):
@@ -120,6 +136,30 @@ def main():
     if BIRDS_GRID.exists():
         against_glmnet("birds-grid", birds_grid(), 20, 20)
     against_glmnet("simulated", simulated(), 20, 20)
+
+
+def agreement():
+    """Every species of birds-grid, then cv.glmnet run to convergence, which is too slow for all.
+
+    It refits those whose penalties differ, and as a control as many of those that agree.
+    """
+    if not BIRDS_GRID.exists():
+        print("Skipped: needs birds-grid.")
+        return
+    row("grain", "s", "within a step", "converged: of those that differed", "of those that agreed")
+    study = birds_grid()
+    n_species = (study[1].sum() >= 10).sum()
+    for ours in comparisons(study, n_species, n_species):
+        default = ours.glmnet_penalties(ours.sample)
+        for i, rule in enumerate(RULES):
+            within = ours.within_a_step(rule, ours.sample, default[:, i])
+            differing, agreeing = np.array(ours.sample)[~within], np.array(ours.sample)[within]
+            control = np.random.default_rng(0).permutation(agreeing)[: len(differing)]
+            again = [
+                ours.within_a_step(rule, fits, ours.glmnet_penalties(fits, "converged")[:, i])
+                for fits in (differing, control)
+            ]
+            row(ours.grain, rule, count(within), *map(count, again))
 
 
 def others():

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 PARTS = {
     "fitting": "fitting:main",
+    "agreement": "fitting:agreement",
     "other-solvers": "fitting:others",
     "first-fit": "fitting:first_fit",
     "where": "where:main",
